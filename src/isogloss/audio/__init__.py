@@ -1,0 +1,1 @@
+"""Decode to 16 kHz mono, find speech, cut windows, transform waveforms."""

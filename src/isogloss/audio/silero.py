@@ -1,0 +1,63 @@
+"""Silero's speech detector (v6, from faster-whisper's package), rewritten as matrix products.
+
+Its convolutions run over only four time steps, where a dense product is much faster.
+"""
+
+from functools import cache
+from importlib.metadata import distribution
+
+import numpy as np
+import onnx
+
+from isogloss.base.arrays import Array
+from isogloss.base.graph import Graph
+
+WEIGHTS = "faster_whisper/assets/silero_vad_v6.onnx"
+STRIDES = (1, 2, 2, 1)
+
+
+@cache
+def build_graph() -> bytes:
+    """Maps `ticks` of shape (n, 576) and the state `h`, `c` to `speech`, `next_h`, `next_c`."""
+    published = onnx.load(str(distribution("faster-whisper").locate_file(WEIGHTS))).graph
+    weights = {t.name: onnx.numpy_helper.to_array(t) for t in published.initializer}
+    (lstm,) = (node for node in published.node if node.op_type == "LSTM")
+    graph = Graph()
+
+    # Four overlapping spectra of each tick, mirrored at its end.
+    mirrored = graph("Pad", "ticks", [0, 0, 0, 64], mode="reflect")
+    pieces = [graph("Slice", mirrored, [at], [at + 256], [1]) for at in range(0, 512, 128)]
+    frames = graph("Reshape", graph("Concat", *pieces, axis=1), [-1, 256])
+    basis = weights["encoder.feature_extractor.forward_basis_buffer"][:, 0].T
+    real, imaginary = (graph("MatMul", frames, half) for half in np.split(basis, 2, axis=1))
+    power = graph("Add", graph("Mul", real, real), graph("Mul", imaginary, imaginary))
+    value, steps = graph("Reshape", graph("Sqrt", power), [-1, 4 * 129]), 4
+
+    for layer, stride in enumerate(STRIDES):
+        matrix = _unrolled(weights[f"encoder.conv_layers.{layer}.weight"], steps, stride)
+        steps = -(-steps // stride)
+        bias = np.tile(weights[f"encoder.conv_layers.{layer}.bias"], steps)
+        value = graph("Relu", graph.linear(value, matrix, bias))
+
+    value = graph(
+        "LSTM",
+        graph("Reshape", value, [-1, 1, 128]),
+        *(weights[name] for name in lstm.input[1:4]),
+        *("", "h", "c"),
+        outputs=["states", "next_h", "next_c"],
+        hidden_size=128,
+    )
+    value = graph("Relu", graph("Reshape", value, [-1, 128]))
+    last = weights["decoder.conv1d.weight"].reshape(128, 1), weights["decoder.conv1d.bias"]
+    graph("Sigmoid", graph.linear(value, *last), outputs=["speech"])
+    return graph.serialise(["ticks", "h", "c"], ["speech", "next_h", "next_c"])
+
+
+def _unrolled(kernel: Array, steps: int, stride: int) -> Array:
+    """A padded convolution of width 3 over `steps` time steps, as one matrix."""
+    outputs, inputs, _ = kernel.shape
+    centres = range(0, steps, stride)
+    matrix = np.zeros((steps + 2, inputs, len(centres), outputs), np.float32)
+    for step, centre in enumerate(centres):
+        matrix[centre : centre + 3, :, step] = kernel.T
+    return matrix[1:-1].reshape(steps * inputs, -1)

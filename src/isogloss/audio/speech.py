@@ -1,0 +1,73 @@
+"""Finds the speech in a clip and cuts it into windows."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from isogloss.audio.clip import RATE, Clip
+from isogloss.audio.conditions import Meter
+from isogloss.audio.decode import read_blocks
+from isogloss.base.arrays import Array
+from isogloss.base.runtime import open_session
+
+TICK = 512  # the detector's step: 32 ms
+TICK_S = TICK / RATE
+CONTEXT = 64
+SURE, LIKELY = 0.5, 0.35
+MARGIN = 5  # ticks kept on each side of speech
+AUDIBLE = 1e-4  # a peak under -80 dB is left as quiet as it is
+
+
+@dataclass(frozen=True)
+class Window:
+    """Up to a few seconds of speech, with the longer pauses taken out."""
+
+    samples: Array
+    ticks: Array  # which of the clip's ticks they are
+
+
+class SpeechDetector:
+    def __init__(self, graph: bytes) -> None:
+        self.graph = graph
+        self._session = open_session(graph)
+
+    def scan(self, clip: Clip, meter: Meter) -> Iterator[tuple[Array, Array]]:
+        """Each block as (ticks, `TICK`) samples, with every tick's probability of speech."""
+        h = c = np.zeros((1, 1, 128), np.float32)
+        for wave in read_blocks(clip):
+            padded = np.pad(wave, (CONTEXT, -len(wave) % TICK))
+            ticks = padded[CONTEXT:].reshape(-1, TICK)
+            meter.add(ticks, len(wave))
+            # The detector misses quiet speech, so it hears every block at full level.
+            peak = np.abs(wave).max()
+            heard = np.lib.stride_tricks.sliding_window_view(padded, CONTEXT + TICK)[::TICK]
+            heard = heard * np.float32(0.5 / peak if peak > AUDIBLE else 1)
+            speech, h, c = self._session.run(None, {"ticks": heard, "h": h, "c": c})
+            yield ticks, speech[:, 0]
+
+    def windows(self, clip: Clip, longest_s: float, meter: Meter) -> Iterator[Window]:
+        size = int(longest_s / TICK_S)
+        wanted = round(clip.most_speech_s / TICK_S) if clip.most_speech_s else 2**62
+        samples, ticks, at = np.zeros((0, TICK), np.float32), np.zeros(0, int), 0
+        for block, probabilities in self.scan(clip, meter):
+            kept = np.flatnonzero(is_speech(probabilities))[:wanted]
+            samples, ticks = np.concatenate([samples, block[kept]]), np.append(ticks, at + kept)
+            at, wanted = at + len(block), wanted - len(kept)
+            meter.speech_ticks += len(kept)
+            while len(ticks) > 2 * size:
+                yield Window(samples[:size].ravel(), ticks[:size])
+                samples, ticks = samples[size:], ticks[size:]
+            if not wanted:
+                break
+        if len(ticks):  # the rest is shared evenly, so that no window is a stub
+            for part in np.array_split(np.arange(len(ticks)), -(-len(ticks) // size)):
+                yield Window(samples[part].ravel(), ticks[part])
+
+
+def is_speech(probabilities: Array, margin: int = MARGIN) -> Array:
+    """Runs of likely speech in which the detector was sure at least once, with a margin."""
+    likely = probabilities > LIKELY
+    runs = np.cumsum(~likely)
+    speech = likely & np.isin(runs, runs[probabilities > SURE])
+    return np.convolve(speech, np.ones(2 * margin + 1))[margin : margin + len(speech)] > 0

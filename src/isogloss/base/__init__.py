@@ -1,0 +1,1 @@
+"""What every other package needs: errors, files, threads, progress and the model runtime."""

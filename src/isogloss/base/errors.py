@@ -1,0 +1,40 @@
+"""How isogloss tells the user that something is wrong."""
+
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+
+class InputError(Exception):
+    """The input is at fault. The message gives the cause and the remedy."""
+
+
+class Finding(Struct, frozen=True):
+    """Something about a corpus or a result that the user should know."""
+
+    kind: str
+    message: str
+
+
+def listing(names: Iterable[object], most: int = 10) -> str:
+    """Join names for a message, and count those that do not fit."""
+    words = [str(name) for name in names]
+    rest = f" and {len(words) - most:,} more" if len(words) > most else ""
+    return ", ".join(words[:most]) + rest
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def abridged(findings: Iterable[Finding], most: int = 20) -> list[str]:
+    """The messages, with a count in place of those past the first `most` of a kind."""
+    kinds: dict[str, list[str]] = {}
+    for finding in findings:
+        kinds.setdefault(finding.kind, []).append(finding.message)
+    messages = []
+    for kind, found in kinds.items():
+        messages += found[:most]
+        if len(found) > most:
+            messages.append(f"And {len(found) - most:,} more ({kind}). `isogloss check` lists all.")
+    return messages

@@ -1,0 +1,62 @@
+"""Work on every core, in order and in bounded memory."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from itertools import chain, islice
+from typing import Any, TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+_thread = threading.local()
+_lock = threading.Lock()
+_limits: list[Any] = []
+_controller = cache(ThreadpoolController)
+
+
+@contextmanager
+def single_threaded_blas() -> Iterator[None]:
+    """Keep BLAS from competing with our threads. The last user to leave restores the setting."""
+    with _lock:
+        _limits.append(_controller().limit(limits=1, user_api="blas"))
+    try:
+        yield
+    finally:
+        with _lock:
+            _limits.pop().restore_original_limits()
+
+
+def parallel(
+    function: Callable[[Item], Result], items: Iterable[Item], ahead: int = 4
+) -> Iterator[Result]:
+    """Like `map`, with `ahead` items a core under way.
+
+    Only the outermost call that has several items starts threads. So many recordings are shared
+    out by recording, and one long recording by window.
+    """
+    items = iter(items)
+    first = list(islice(items, 2))
+    if len(first) < 2 or getattr(_thread, "is_worker", False):
+        yield from map(function, chain(first, items))
+        return
+    pool = ThreadPoolExecutor(CORES, initializer=setattr, initargs=(_thread, "is_worker", True))
+    pending: deque[Future[Result]] = deque()
+    with single_threaded_blas():
+        try:
+            for item in chain(first, items):
+                pending.append(pool.submit(function, item))
+                if len(pending) >= ahead * CORES:
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+        finally:
+            pool.shutdown(cancel_futures=True)
