@@ -1,0 +1,1 @@
+"""The corpus table, one reader a format, and the checks on its cells."""

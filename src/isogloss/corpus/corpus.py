@@ -1,0 +1,87 @@
+"""A corpus: a table with one row a clip."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import pandas as pd
+
+from isogloss.audio.clip import Clip
+from isogloss.base.arrays import Array
+from isogloss.base.errors import Finding, InputError, listing
+
+COORDINATES = "coordinates"
+POSITION = ["latitude", "longitude"]
+ORIGIN = "_origin"  # where a row came from, for messages
+NOT_LABELS = {"path", "start", "end", "channel", "speaker", "text", *POSITION, ORIGIN}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Corpus:
+    """Times, channels and positions are floats, or NaN. All else is text, and "" is unknown."""
+
+    table: pd.DataFrame
+    name: str
+    findings: tuple[Finding, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def __repr__(self) -> str:
+        speakers = self.table["speaker"].nunique()
+        return f"<Corpus {self.name}: {len(self):,} clips, {speakers:,} speakers>"
+
+    @property
+    def has_speakers(self) -> bool:
+        """False if the user stated that speakers are unknown. Each clip then stands for one."""
+        return all(finding.kind != "no-speakers" for finding in self.findings)
+
+    @property
+    def labels(self) -> list[str]:
+        return [column for column in self.table if column not in NOT_LABELS]
+
+    def select(self, rows: "Array | pd.Series") -> "Corpus":
+        """The rows that a mask or a list of positions picks."""
+        return replace(self, table=self.table.loc[rows].reset_index(drop=True))
+
+    def clips(self) -> list[Clip]:
+        if "path" not in self.table:
+            raise InputError(f"{self.name} has no `path` column. Add one that names the audio.")
+        rows = self.table.reindex(columns=["path", "start", "end", "channel"])
+        return [
+            Clip(
+                Path(path),
+                0.0 if math.isnan(start) else start,
+                None if math.isnan(end) else end,
+                None if math.isnan(channel) else int(channel),
+            )
+            for path, start, end, channel in rows.itertuples(index=False)
+        ]
+
+    def choose_targets(self, targets: str | Sequence[str] | None = None) -> list[str]:
+        """The named targets, or else `dialect` and `coordinates`, whichever the corpus has."""
+        candidates = [*self.labels, *([COORDINATES] if "latitude" in self.table else [])]
+        present = [name for name in candidates if is_known(self.table, name).any()]
+        names = [targets] if isinstance(targets, str) else targets or []
+        chosen = list(dict.fromkeys(column_name(name) for name in names))
+        chosen = chosen or [name for name in ("dialect", COORDINATES) if name in present]
+        for name in chosen or ["dialect"]:
+            if name not in present:
+                remedy = f"Choose a target from: {listing(present)}." if present else "Add a label."
+                raise InputError(f"{self.name} has no `{name}` to learn. {remedy}")
+        return chosen
+
+
+def column_name(heading: str) -> str:
+    return "_".join(heading.lower().split())
+
+
+def target_columns(target: str) -> list[str]:
+    return POSITION if target == COORDINATES else [target]
+
+
+def is_known(table: pd.DataFrame, target: str) -> Array:
+    """Which rows have a value for the target."""
+    known = table["latitude"].notna() if target == COORDINATES else table[target] != ""
+    return known.to_numpy(bool)

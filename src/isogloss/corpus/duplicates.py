@@ -1,0 +1,64 @@
+"""Finds the same audio twice, also in another format or at another level."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from scipy.spatial import KDTree
+
+from isogloss.audio.conditions import OUTLINE
+from isogloss.audio.inspection import Inspection
+from isogloss.base.arrays import Array
+from isogloss.base.errors import Finding
+from isogloss.corpus.corpus import ORIGIN
+
+SAME_OUTLINE_DB = 0.3  # root mean square; about what a lossy copy changes
+SAME_SHARE = 0.05  # and at most this share of the outline's own variation
+SAME_DURATION_S = 0.05
+
+
+def find_originals(inspections: Sequence[Inspection]) -> Array:
+    """For each clip, the position of the first one with the same audio; mostly its own."""
+    originals = np.arange(len(inspections))
+    heard = np.flatnonzero([inspection.status == "ok" for inspection in inspections])
+    outlines = np.array([inspections[at].conditions.outline_db for at in heard]).reshape(
+        -1, OUTLINE
+    )
+    durations = np.array([inspections[at].conditions.duration_s for at in heard])
+    if len(heard) < 2:
+        return originals
+    reach = SAME_OUTLINE_DB * np.sqrt(OUTLINE)
+    points, first, inverse = np.unique(
+        np.column_stack([outlines, durations * reach / SAME_DURATION_S]),
+        axis=0,
+        return_index=True,
+        return_inverse=True,
+    )
+    # Sums of four neighbours are never further apart than the outlines, and a tree likes few axes.
+    coarse = np.column_stack(
+        [points[:, :-1].reshape(len(points), -1, 4).sum(axis=2) / 2, points[:, -1]]
+    )
+    pairs = KDTree(coarse).query_pairs(reach, output_type="ndarray")
+    gaps = np.linalg.norm(points[pairs[:, 0], :-1] - points[pairs[:, 1], :-1], axis=1)
+    allowed = np.minimum(
+        reach, SAME_SHARE * np.sqrt(OUTLINE) * points[pairs[:, 0], :-1].std(axis=1)
+    )
+    for one, other in pairs[gaps <= allowed]:
+        first[[one, other]] = first[[one, other]].min()
+    originals[heard] = heard[first[inverse]]
+    return originals
+
+
+def duplicate_findings(table: pd.DataFrame, inspections: Sequence[Inspection]) -> list[Finding]:
+    originals, findings = find_originals(inspections), []
+    for copy in np.flatnonzero(originals != np.arange(len(originals))):
+        (here, there), (one, other) = (
+            table[c].iloc[[copy, originals[copy]]] for c in (ORIGIN, "speaker")
+        )
+        remedy = "Remove one of them."
+        if one != other:
+            remedy = f"It stands under both {one} and {other}, who are therefore kept on one side of a split. {remedy}"
+        findings.append(
+            Finding("duplicate-audio", f"{here}: it is the same audio as {there}. {remedy}")
+        )
+    return findings
