@@ -1,0 +1,1 @@
+"""Waveforms to frames, and the cache that keeps them."""
