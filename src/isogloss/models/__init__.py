@@ -1,0 +1,1 @@
+"""Recipes, pooling, the ridge, labels, places, and the saved form."""

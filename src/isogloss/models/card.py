@@ -1,0 +1,25 @@
+"""What a model says about itself."""
+
+from msgspec import Struct
+
+from isogloss.base.errors import Finding
+from isogloss.models.recipe import Recipe, RidgeSetting
+
+
+class TargetCard(Struct, frozen=True):
+    split: str  # what was held out: "site" or "speaker"
+    # For whole speakers, in closed form. The settings were chosen on these same scores.
+    held_out: dict[str, float]
+    ridge: RidgeSetting
+
+
+class Card(Struct, frozen=True):
+    version: str
+    recipe: Recipe
+    clips: int
+    speakers: int
+    hours: float
+    left_out: int
+    speakers_known: bool
+    targets: dict[str, TargetCard]
+    findings: list[Finding]

@@ -1,0 +1,117 @@
+"""Pools a corpus into a bounded number of training examples."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from isogloss.base.arrays import Array
+from isogloss.base.progress import track
+from isogloss.base.threads import parallel
+from isogloss.corpus.corpus import target_columns
+from isogloss.corpus.groups import voices
+from isogloss.models.material import Material
+from isogloss.models.pooling import Pooling, Totals
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Each window is an example, as is each copy and each speaker as a whole.
+
+    Where that would be too many, a speaker's windows share a quota of examples.
+    """
+
+    features: Array
+    rows: Array  # a row of the table that has the example's speaker and labels
+    seconds: Array
+    whole: Array
+
+
+def fitting_rows(table: pd.DataFrame, rows: Array, targets: Sequence[str], most: int) -> Array:
+    """These rows, or those of `most` speakers if there are more. The commonest labels lose most."""
+    voice = voices(table, targets)
+    speakers = (
+        table.assign(_voice=voice)[rows].drop_duplicates("_voice").sample(frac=1, random_state=0)
+    )
+    turn = speakers.groupby(target_columns(targets[0]), dropna=False).cumcount()
+    return np.asarray(
+        rows
+        & np.isin(
+            voice, speakers["_voice"].to_numpy()[np.argsort(turn.to_numpy(), kind="stable")[:most]]
+        )
+    )
+
+
+def pool_examples(
+    material: Material, rows: Array, targets: Sequence[str], pooling: Pooling, most: int
+) -> Examples:
+    entries, cache = material.entries, material.cache
+    chosen = np.flatnonzero(rows)
+    speakers = [
+        chosen[at]
+        for at in pd.Series(chosen).groupby(voices(material.table, targets)[rows]).indices.values()
+    ]
+    copies = [(row, entry) for row, entry in material.copies if rows[row]][: most // 4]
+    windows = np.array([sum(entries[row].windows for row in speaker) for speaker in speakers])
+    parts = _quotas(windows, most - len(copies))
+    starts = np.append(0, np.cumsum(parts + 1))
+    count = starts[-1] + len(copies)
+    examples = Examples(
+        np.empty((count, pooling.size), np.float32),
+        np.empty(count, int),
+        np.empty(count),
+        np.zeros(count, bool),
+    )
+
+    def put(at: int, row: int, totals: Totals) -> None:
+        examples.features[at] = pooling.vector(totals)
+        examples.rows[at], examples.seconds[at] = row, totals.seconds
+
+    def pool_speaker(index: int) -> None:
+        speaker, whole = speakers[index], pooling.nothing()
+        slots = _slots(windows[index], parts[index])
+        last = {slot: at for at, slot in enumerate(slots)}
+        open_slots: dict[int, Totals] = {}
+        heard = (frames for row in speaker for frames in cache.frames(entries[row]))
+        for at, (slot, frames) in enumerate(zip(slots, heard, strict=True)):
+            totals = pooling.totals(frames)
+            whole += totals
+            if slot in open_slots:
+                totals += open_slots.pop(slot)
+            if at < last[slot]:
+                open_slots[slot] = totals
+            elif parts[index]:
+                put(starts[index] + 1 + slot, speaker[0], totals)
+        put(starts[index], speaker[0], whole)
+
+    def pool_copy(index: int) -> None:
+        row, entry = copies[index]
+        put(starts[-1] + index, row, pooling.pool(cache.frames(entry)))
+
+    list(track(parallel(pool_speaker, range(len(speakers))), "Pooling", len(speakers), "speaker"))
+    list(parallel(pool_copy, range(len(copies))))
+    examples.whole[starts[:-1]] = True
+    return examples
+
+
+def _quotas(windows: Array, most: int) -> Array:
+    """How many examples each speaker gets besides the whole. One alone would repeat the whole."""
+
+    def parts(quota: int) -> Array:
+        counts = np.minimum(windows, quota)
+        return np.where(counts > 1, counts, 0)
+
+    quota = bisect_right(range(1, windows.max() + 1), most, key=lambda q: (parts(q) + 1).sum())
+    return parts(quota)
+
+
+def _slots(windows: int, parts: int) -> list[int]:
+    """The example that each window joins. Half stay short, so that all durations are calibrated."""
+    if not parts:
+        return [0] * windows
+    spare = np.diff(np.linspace(0, windows - parts, (parts + 1) // 2 + 1).round().astype(int))
+    sizes = np.ones(parts, int)
+    sizes[::2] += spare
+    return list(np.repeat(np.arange(parts), sizes))

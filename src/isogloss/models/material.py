@@ -1,0 +1,111 @@
+"""A corpus, encoded, with the extra hearings that training adds."""
+
+import hashlib
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from isogloss.audio.clip import Clip, Transform
+from isogloss.audio.inspection import Inspection
+from isogloss.audio.transforms import Narrowband
+from isogloss.base.arrays import Array
+from isogloss.base.errors import Finding
+from isogloss.base.progress import track
+from isogloss.base.threads import parallel
+from isogloss.corpus.duplicates import find_originals
+from isogloss.corpus.groups import linked
+from isogloss.corpus.usable import unusable_findings, usable_rows
+from isogloss.encoders.cache import Entry, FrameCache
+from isogloss.models.pooling import Pooling, Totals
+from isogloss.models.recipe import Recipe
+
+MOST_COPIES = 500  # of each kind
+# Short excerpts teach the model, and its calibration, what little speech is worth.
+EXCERPTS_S = (0.5, 0.5, 1.0, 1.0, 2.0, 4.0)
+EXCERPT_SHARE, FEWEST_EXCERPTS = 0.08, 100
+
+
+@dataclass(frozen=True, eq=False)
+class Material:
+    table: pd.DataFrame
+    cache: FrameCache
+    entries: list[Entry]  # one a row
+    usable: Array  # the rows that can be learned from
+    copies: Sequence[tuple[int, Entry]] = ()  # with the row that each was made from
+
+    @classmethod
+    def encode(cls, table: pd.DataFrame, clips: Sequence[Clip], cache: FrameCache) -> "Material":
+        entries = _encode(clips, cache, "Encoding")
+        return cls(table, cache, entries, usable_rows(table, [e.inspection for e in entries]))
+
+    @property
+    def inspections(self) -> list[Inspection]:
+        return [entry.inspection for entry in self.entries]
+
+    @cached_property
+    def originals(self) -> Array:
+        return find_originals(self.inspections)
+
+    def findings(self) -> list[Finding]:
+        return unusable_findings(self.table, self.inspections)
+
+    def groups(self, unit: str) -> Array:
+        """Rows that share a speaker, their very audio or a value of `unit` get one number."""
+        return linked(self.table["speaker"], self.table[unit], self.originals)
+
+    def pool(self, pooling: Pooling, rows: Iterable[int]) -> Totals:
+        return pooling.pool(f for row in rows for f in self.cache.frames(self.entries[row]))
+
+    def with_copies(self, rows: Array, recipe: Recipe) -> "Material":
+        """Add telephone copies and short excerpts of a sample of these rows."""
+        planned = list(self._plan_copies(np.flatnonzero(rows & self.usable), recipe))
+        entries = _encode([clip for _, clip in planned], self.cache, "Encoding copies")
+        copies = [(row, e) for (row, _), e in zip(planned, entries, strict=True) if e.windows]
+        return replace(self, copies=copies)
+
+    def _plan_copies(self, rows: Array, recipe: Recipe) -> Iterator[tuple[int, Clip]]:
+        """The audio's content draws the sample, so that other runs find it in the cache."""
+        windows = max(sum(self.entries[row].windows for row in rows), 1)
+        telephone = min(recipe.telephone, MOST_COPIES / windows)
+        excerpts = min(max(EXCERPT_SHARE, FEWEST_EXCERPTS / windows), MOST_COPIES / windows)
+        for row in rows:
+            entry = self.entries[row]
+            stretch_s = entry.inspection.conditions.duration_s / entry.windows
+            for window in range(entry.windows):
+                digest = hashlib.sha256(f"{entry.key} {window} {recipe.seed}".encode()).digest()
+                dice = (np.frombuffer(digest, "<u4") / 2**32).tolist()
+                start_s, length_s = (
+                    entry.clip.start_s + window * stretch_s,
+                    EXCERPTS_S[int(dice[2] * len(EXCERPTS_S))],
+                )
+                if dice[0] < telephone:
+                    yield (
+                        row,
+                        _part(
+                            entry.clip, start_s, stretch_s, recipe.encoder.window_s, Narrowband()
+                        ),
+                    )
+                if dice[1] < excerpts and length_s < 0.7 * stretch_s:
+                    yield (
+                        row,
+                        _part(
+                            entry.clip,
+                            start_s + dice[3] * (stretch_s - length_s),
+                            length_s,
+                            length_s,
+                        ),
+                    )
+
+
+def _part(
+    clip: Clip, start_s: float, length_s: float, speech_s: float, *transforms: Transform
+) -> Clip:
+    span = round(start_s, 3), round(start_s + length_s, 3)
+    return Clip(clip.audio, *span, clip.channel, clip.transforms + transforms, speech_s)
+
+
+def _encode(clips: Sequence[Clip], cache: FrameCache, doing: str) -> list[Entry]:
+    return list(track(parallel(cache.add, clips, ahead=64), doing, len(clips)))

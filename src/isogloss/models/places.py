@@ -1,0 +1,112 @@
+"""Reads a place, a map and a region from a model's scores."""
+
+from functools import cached_property
+
+import numpy as np
+from msgspec import Struct
+
+from isogloss.base.arrays import Array, softmax, unit_length
+from isogloss.base.sphere import distances_km, least_error, to_positions, to_vectors
+from isogloss.models.duration import ByDuration
+from isogloss.models.recipe import PlaceMethod
+from isogloss.models.surface import Surface
+
+COVERAGE = 0.9
+LIKELIEST = 5
+
+
+class Site(Struct, frozen=True):
+    site: str
+    latitude: float
+    longitude: float
+    probability: float
+
+
+class Region(Struct, frozen=True):
+    """Where the density, in probability per square kilometre, is at least `edge_density`."""
+
+    coverage: float
+    area_km2: float
+    edge_density: float
+
+
+class Place(Struct, frozen=True, dict=True):
+    latitude: float
+    longitude: float
+    region: Region
+    sites: list[Site]  # all of them, the likeliest first
+
+
+class PlaceHead(Struct, frozen=True, dict=True, tag="place", tag_field="kind"):
+    method: PlaceMethod
+    sites: list[Site]  # with their shares of the training speakers
+    mean: list[float]  # of the training examples' unit vectors
+    sharpness: ByDuration
+    bandwidths_km: list[float]
+    region_mass: ByDuration  # the share of a map that holds the truth nine times in ten
+
+    @property
+    def names(self) -> list[str]:
+        return [site.site for site in self.sites]
+
+    @cached_property
+    def positions(self) -> Array:
+        return np.array([(site.latitude, site.longitude) for site in self.sites])
+
+    @cached_property
+    def vectors(self) -> Array:
+        return to_vectors(self.positions)
+
+    @cached_property
+    def shares(self) -> Array:
+        return np.array([site.probability for site in self.sites])
+
+    @cached_property
+    def surface(self) -> Surface:
+        return Surface(self.positions, np.array(self.bandwidths_km))
+
+    @cached_property
+    def centre(self) -> Array:
+        """The best answer for someone who has not listened."""
+        return np.asarray(least_error(self.shares[None], self.vectors)[0])
+
+    def probabilities(self, scores: Array, seconds: Array) -> Array:
+        """(examples, sites)."""
+        support = evidence(self.method, scores, np.array(self.mean), self.vectors)
+        return softmax(self.sharpness(seconds)[:, None] * support + np.log(self.shares))
+
+    def points(self, scores: Array, probabilities: Array, mean: Array | None = None) -> Array:
+        if self.method == "regression":
+            return unit_length(scores @ self.vectors + (self.mean if mean is None else mean))
+        if self.method == "sites":
+            return np.asarray(self.vectors[probabilities.argmax(axis=1)])
+        return least_error(probabilities, self.vectors)
+
+    def regions(self, probabilities: Array, seconds: Array) -> tuple[Array, Array]:
+        return self.surface.regions(
+            self.surface.densities(probabilities), self.region_mass(seconds)
+        )
+
+    def answer(self, scores: Array, seconds: Array) -> Place:
+        probabilities = self.probabilities(scores, seconds)
+        ((latitude, longitude),) = to_positions(self.points(scores, probabilities)).tolist()
+        (edge,), (area,) = self.regions(probabilities, seconds)
+        sites = [
+            Site(self.names[at], *self.positions[at].tolist(), float(probabilities[0, at]))
+            for at in np.argsort(-probabilities[0], kind="stable")
+        ]
+        return Place(latitude, longitude, Region(COVERAGE, float(area), float(edge)), sites)
+
+    def map_of(self, place: Place) -> Array:
+        """An answer's density on the surface's grid, of shape (latitudes, longitudes)."""
+        by_name = {site.site: site.probability for site in place.sites}
+        densities = self.surface.densities(np.array([[by_name[name] for name in self.names]]))
+        return densities.reshape(len(self.surface.latitudes), -1)
+
+
+def evidence(method: PlaceMethod, scores: Array, mean: Array, sites: Array) -> Array:
+    """How much the scores speak for each site."""
+    if method != "regression":
+        return scores
+    point = unit_length(scores @ sites + mean)
+    return np.asarray(-3 * distances_km(point, sites) / distances_km(sites, sites).mean())

@@ -1,0 +1,69 @@
+"""Ridge regression in its dual form, with exact scores for held-out groups.
+
+The inverse never sees a label. So one serves every target, and every choice of speakers.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import cholesky, lapack, solve_triangular
+
+from isogloss.base.arrays import Array
+
+INTERCEPT = 0.25  # the square of a constant feature
+
+
+@dataclass(frozen=True)
+class Solution:
+    """Scores are how much more likely each class is than its share of the examples."""
+
+    dual: Array  # (examples, classes); a new example scores `(gram_row + INTERCEPT) @ dual`
+    held_out: Array  # each example's scores from a fit without its group
+    held_out_shares: Array  # the classes' shares in that fit
+
+
+class Ridge:
+    def __init__(self, gram: Array, penalty: float) -> None:
+        system = gram + np.float32(INTERCEPT)
+        system[np.diag_indices_from(system)] += penalty
+        lower = cholesky(system.T, lower=True, overwrite_a=True, check_finite=False)
+        inverse = lapack.spotri(lower, lower=True, overwrite_c=True)[0].T
+        inverse += np.triu(inverse, 1).T
+        self._inverse: Array = inverse
+
+    def solve(self, classes: Array, groups: Array) -> Solution:
+        """Fit on the examples whose class is not negative. Held-out scores are for those alone."""
+        used = classes >= 0
+        targets = np.zeros((len(classes), classes.max() + 2), np.float32)
+        targets[used, classes[used]] = targets[used, -1] = 1  # the last column carries the centring
+        # Without the unused examples, the inverse is `inverse - removed @ removed.T`.
+        rows = self._inverse[~used]
+        factor = cholesky(rows[:, ~used], lower=True, check_finite=False)
+        removed = np.ascontiguousarray(
+            solve_triangular(factor, rows, lower=True, check_finite=False).T
+        )
+        dual = self._inverse @ targets - removed @ (removed.T @ targets)
+        dual[~used] = 0
+
+        fitted, counts = np.zeros_like(targets), np.zeros_like(targets)
+        totals = targets.sum(axis=0)
+        for members in _by_size(np.flatnonzero(used), groups[used]):
+            part = removed[members]
+            blocks = self._inverse[members[:, :, None], members[:, None]] - part @ part.mT
+            fitted[members] = targets[members] - np.linalg.solve(blocks, dual[members])
+            counts[members] = totals - targets[members].sum(axis=1, keepdims=True)
+        shares = counts[used, :-1] / np.maximum(counts[used, -1:], 1)
+        return Solution(
+            dual[:, :-1] - dual[:, -1:] * totals[:-1] / totals[-1],
+            fitted[used, :-1] - fitted[used, -1:] * shares,
+            shares,
+        )
+
+
+def _by_size(indices: Array, groups: Array) -> list[Array]:
+    """For each size of group, an array of shape (groups, size), so that they solve as a batch."""
+    order = np.argsort(groups, kind="stable")
+    _, starts, sizes = np.unique(groups[order], return_index=True, return_counts=True)
+    return [
+        indices[order[starts[sizes == size, None] + np.arange(size)]] for size in np.unique(sizes)
+    ]
