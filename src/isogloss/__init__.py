@@ -1,0 +1,51 @@
+"""Learn from recordings where speakers come from."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from isogloss.base.errors import InputError as InputError
+    from isogloss.corpus.corpus import Corpus as Corpus
+    from isogloss.corpus.reading import read_corpus as read_corpus
+    from isogloss.models.model import Model as Model
+    from isogloss.models.model import load as load
+    from isogloss.models.prediction import Prediction as Prediction
+    from isogloss.models.recipe import Recipe as Recipe
+    from isogloss.models.training import train as train
+    from isogloss.report.geojson import geojson as geojson
+    from isogloss.tasks.check import check as check
+    from isogloss.tasks.demo import demo_corpus as demo_corpus
+    from isogloss.tasks.distances import distances as distances
+    from isogloss.tasks.evaluate import evaluate as evaluate
+    from isogloss.tasks.evaluation import Evaluation as Evaluation
+    from isogloss.tasks.evaluation import compare as compare
+
+# Each name is imported when first used, so that a prediction does not load what training needs.
+_HOMES = {
+    "Corpus": "corpus.corpus",
+    "Evaluation": "tasks.evaluation",
+    "InputError": "base.errors",
+    "Model": "models.model",
+    "Prediction": "models.prediction",
+    "Recipe": "models.recipe",
+    "check": "tasks.check",
+    "compare": "tasks.evaluation",
+    "demo_corpus": "tasks.demo",
+    "geojson": "report.geojson",
+    "distances": "tasks.distances",
+    "evaluate": "tasks.evaluate",
+    "load": "models.model",
+    "read_corpus": "corpus.reading",
+    "train": "models.training",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'isogloss' has no attribute '{name}'")
+    return getattr(import_module(f"isogloss.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,139 @@
+"""The commands that make and use a model."""
+
+import re
+from collections.abc import Iterator
+from itertools import groupby
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, BadParameter, Exit, Option
+
+import isogloss
+from isogloss.base.errors import InputError
+from isogloss.cli.options import (
+    CorpusPath,
+    EncoderName,
+    Json,
+    Reading,
+    RecipeName,
+    Targets,
+    pairs,
+    reads_corpus,
+)
+from isogloss.cli.output import print_json, print_prediction, remark, say
+
+if TYPE_CHECKING:
+    from isogloss.models.model import Model
+    from isogloss.models.prediction import Prediction
+
+
+@reads_corpus
+def train(
+    reading: Reading,
+    corpus: CorpusPath,
+    out: Annotated[Path, Option(metavar="MODEL", help="The folder to save the model in.")],
+    targets: Targets = None,
+    recipe: RecipeName = None,
+    encoder: EncoderName = None,
+    json: Json = False,
+) -> None:
+    """Train a model on a corpus."""
+    from isogloss.base.files import require_replaceable
+    from isogloss.evaluation.verdicts import held_out_verdict
+
+    require_replaceable(out, "model")
+    model = isogloss.train(reading.read(corpus), recipe, targets=targets, encoder=encoder)
+    model.save(out)
+    card = model.card
+    if json:
+        return print_json(card)
+    say(
+        f"Saved {out}: learned from {card.clips:,} clips of {card.speakers:,} speakers, {card.left_out:,} left out."
+    )
+    for target, facts in card.targets.items():
+        say(held_out_verdict(target, facts))
+    return say("These figures also chose the settings. For one to report, run `isogloss evaluate`.")
+
+
+@reads_corpus
+def predict(
+    reading: Reading,
+    folder: Annotated[Path, Argument(metavar="MODEL", help="A folder that train wrote.")],
+    sources: Annotated[
+        list[Path], Argument(metavar="AUDIO...", help="Files, folders or a corpus.")
+    ],
+    prior: Annotated[
+        list[str] | None,
+        Option(metavar="LABEL=SHARE,...", help="The classes' real frequencies. Default: equal."),
+    ] = None,
+    min_confidence: Annotated[
+        float, Option(min=0, max=1, help="Give no label under this probability.")
+    ] = 0.0,
+    geojson: Annotated[
+        Path | None, Option(metavar="FILE", help="Also write the places and their regions.")
+    ] = None,
+    json: Json = False,
+) -> None:
+    """Answer for each file, or for each speaker of a corpus."""
+    asking = {"prior": _frequencies(prior or []), "min_confidence": min_confidence}
+    model, kept, failed = isogloss.load(folder), [], 0
+    if geojson:
+        from isogloss.report.geojson import place_head, write_geojson
+
+        place_head(model)
+        if geojson.exists() and geojson.suffix.lower() != ".geojson":
+            raise InputError(f"{geojson} exists. Name a new file, or one that ends in .geojson.")
+    if not model.card.speakers_known:
+        remark("Note: this model was trained without speaker ids, so it may be too sure.")
+    for prediction in _predictions(model, sources, reading, asking):
+        if json:
+            print_json(
+                prediction.to_dict()
+                | ({} if model.card.speakers_known else {"speakers_known": False})
+            )
+        else:
+            print_prediction(prediction)
+        failed += prediction.status == "error"
+        if geojson:
+            kept.append(prediction)
+    if geojson:
+        write_geojson(isogloss.geojson(model, kept), geojson)
+    if failed:
+        remark(f"Error: {failed:,} could not be read.")
+        raise Exit(1)
+
+
+def _predictions(
+    model: "Model", sources: list[Path], reading: Reading, asking: dict[str, Any]
+) -> Iterator["Prediction"]:
+    from isogloss.corpus.layouts import audio_files, is_corpus
+
+    by_speaker = bool(reading.sheets or reading.tiers or reading.where or reading.columns)
+    for corpora, run in groupby(sources, lambda source: by_speaker or is_corpus(source)):
+        if corpora:
+            for source in run:
+                yield from model.predict_speakers(reading.read(source), **asking)
+        else:
+            paths = [
+                path
+                for source in run
+                for path in (audio_files(source) if source.is_dir() else [source])
+            ]
+            yield from model.predict_files(paths, channel=reading.channel, **asking)
+
+
+def _frequencies(texts: list[str]) -> dict[str, float]:
+    # A label may hold commas, so only one that follows a number ends a pair.
+    parts = [
+        part
+        for text in texts
+        for part in re.sub(r"(=\s*[\d.e+-]+%?)\s*[,;](?=[^=]*=)", "\\1\n", text).split("\n")
+    ]
+    try:
+        return {
+            name: float(value.removesuffix("%")) for name, value in pairs(parts, "--prior").items()
+        }
+    except ValueError as error:
+        raise BadParameter(
+            "Give numbers, as in North=0.5,South=0.5.", param_hint="--prior"
+        ) from error

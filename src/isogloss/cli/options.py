@@ -1,0 +1,104 @@
+"""Options that mean the same, and are called the same, in every command."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, BadParameter, Option
+
+if TYPE_CHECKING:
+    from isogloss.corpus.corpus import Corpus
+
+CorpusPath = Annotated[
+    Path, Argument(metavar="CORPUS", help="A table, a folder or an annotation file.")
+]
+Targets = Annotated[
+    list[str] | None,
+    Option(
+        "--target",
+        metavar="NAME",
+        help="A label column, or coordinates. Repeatable. Default: dialect and coordinates.",
+    ),
+]
+RecipeName = Annotated[
+    str | None, Option("--recipe", metavar="NAME_OR_TOML", help="Every modelling choice.")
+]
+EncoderName = Annotated[
+    str | None,
+    Option(
+        "--encoder",
+        metavar="NAME_OR_FOLDER",
+        help="A Hugging Face model, in place of the recipe's.",
+    ),
+]
+Json = Annotated[bool, Option("--json", help="Print the results for a program.")]
+
+
+def _reading(name: str, metavar: str | None, text: str) -> Any:
+    return Option(name, metavar=metavar, help=text, rich_help_panel="Reading the corpus")
+
+
+@dataclass(frozen=True)
+class Reading:
+    sheets: Annotated[
+        list[Path] | None,
+        _reading(
+            "--sheet", "TABLE", "A table of speakers, sites or recordings to join. Repeatable."
+        ),
+    ] = None
+    tiers: Annotated[
+        list[str] | None,
+        _reading("--tier", "PATTERN", "The annotation tiers to read, such as 'INF*'. Repeatable."),
+    ] = None
+    where: Annotated[
+        list[str] | None,
+        _reading("--where", "COLUMN=VALUE", "Keep only these rows; != drops them. Repeatable."),
+    ] = None
+    columns: Annotated[
+        list[str] | None,
+        _reading("--column", "OURS=YOURS", "Name a column, such as speaker=Sprecher. Repeatable."),
+    ] = None
+    channel: Annotated[
+        str | None,
+        _reading("--channel", "SIDE", "left, right, or a number from 0. Default: mix them."),
+    ] = None
+    no_speakers: Annotated[
+        bool, _reading("--no-speakers", None, "Speaker ids are unknown. Scores will be too good.")
+    ] = False
+
+    def read(self, source: Path, **more: Any) -> "Corpus":
+        from isogloss.corpus.reading import read_corpus
+
+        return read_corpus(
+            source,
+            sheets=self.sheets or (),
+            tiers=self.tiers or (),
+            where=self.where or (),
+            columns=pairs(self.columns or [], "--column"),
+            channel=self.channel,
+            no_speakers=self.no_speakers,
+            **more,
+        )
+
+
+def reads_corpus(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the options of `Reading`, in place of its first parameter."""
+    options = inspect.signature(Reading).parameters
+
+    @wraps(command)
+    def wrapper(**arguments: Any) -> None:
+        command(Reading(**{name: arguments.pop(name) for name in options}), **arguments)
+
+    parameters = [*list(inspect.signature(command).parameters.values())[1:], *options.values()]
+    wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return wrapper
+
+
+def pairs(texts: list[str], option: str) -> dict[str, str]:
+    if wrong := [text for text in texts if "=" not in text]:
+        raise BadParameter(f"'{wrong[0]}' is not NAME=VALUE.", param_hint=option)
+    return {name.strip(): value.strip() for name, _, value in (t.rpartition("=") for t in texts)}

@@ -1,0 +1,97 @@
+"""Prints results, for people or for programs."""
+
+import json
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from isogloss.models.prediction import Prediction
+    from isogloss.tasks.evaluation import Evaluation
+
+
+def plain(text: str) -> str:
+    """Users' text must not steer the terminal."""
+    return "".join("�" if (c < " " and c != "\n") or "\x7f" <= c <= "\x9f" else c for c in text)
+
+
+def say(text: str = "") -> None:
+    print(plain(text), flush=True)
+
+
+def remark(text: str) -> None:
+    print(plain(text), file=sys.stderr)
+
+
+def print_json(value: object) -> None:
+    import msgspec
+
+    print(json.dumps(msgspec.json.decode(msgspec.json.encode(value))), flush=True)  # NaN as null
+
+
+def print_table(title: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+
+    table = Table(*map(plain, [header[0] or title, *header[1:]]), box=box.SIMPLE_HEAD)
+    for row in rows:
+        table.add_row(*map(plain, row))
+    Console(
+        markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 160
+    ).print(table)
+
+
+def print_evaluation(evaluation: "Evaluation") -> None:
+    from isogloss.evaluation.verdicts import verdict
+    from isogloss.report.methods import protocol
+    from isogloss.report.tables import breakdown, formatted, score_table
+
+    summary = evaluation.summary
+    for target, levels in summary.targets.items():
+        honest = summary.speaker_held_out and summary.speaker_held_out[target]
+        print_table(*score_table(target, levels, honest))
+        for column, parts in levels["clip"]["by"].items():
+            if column != "site" or target != "coordinates":
+                print_table(*breakdown("", column, parts))
+        for name, curve in levels["curves"].items():
+            print_table(
+                "",
+                [name, *(f"{x:.4g}" for x in curve["x"])],
+                [[curve["measure"], *(formatted(curve["measure"], y) for y in curve["y"])]],
+            )
+        say(("With speakers held out: " if honest else "") + verdict(target, honest or levels))
+    say(protocol(summary))
+    if summary.left_out:
+        say(f"Clips left out of training: {summary.left_out:,}.")
+
+
+def print_prediction(prediction: "Prediction") -> None:
+    from isogloss.models.labels import Label
+
+    names = [
+        prediction.speaker or prediction.path,
+        prediction.path if prediction.status == "error" else None,
+    ]
+    who = ", ".join(dict.fromkeys(filter(None, names)))
+    if prediction.status != "ok":
+        return say(f"{who}: {prediction.status}: {prediction.message}")
+    say(f"{who} ({prediction.speech_s:.1f} s of speech)")
+    for target, answer in prediction.answers.items():
+        if isinstance(answer, Label):
+            likeliest = ", ".join(
+                f"{name} {_percent(p)}" for name, p in list(answer.probabilities.items())[:3]
+            )
+            say(f"  {target}: {'' if answer.label else 'not sure enough: '}{likeliest}")
+        elif answer:
+            sites = ", ".join(
+                f"{site.site} {_percent(site.probability)}" for site in answer.sites[:3]
+            )
+            say(
+                f"  {target}: {answer.latitude:.3f}, {answer.longitude:.3f}, in a 90% region of {answer.region.area_km2:,.0f} km² (nearest in sound: {sites})"
+            )
+    return None
+
+
+def _percent(probability: float) -> str:
+    return ">99%" if probability > 0.99 else "<1%" if probability < 0.01 else f"{probability:.0%}"

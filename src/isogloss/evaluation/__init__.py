@@ -1,0 +1,1 @@
+"""Splits, scores, intervals, tests and the audit."""

@@ -1,0 +1,117 @@
+"""Looks for what would let a model score well without hearing the dialect."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.stats import mannwhitneyu
+from sklearn.ensemble import ExtraTreesClassifier
+from sklearn.tree import DecisionTreeClassifier
+
+from isogloss.audio.inspection import Inspection
+from isogloss.base.arrays import Array
+from isogloss.base.errors import Finding, listing
+from isogloss.corpus.corpus import COORDINATES, NOT_LABELS, is_known
+from isogloss.corpus.duplicates import duplicate_findings
+from isogloss.corpus.groups import linked, why_not_sites
+from isogloss.evaluation.splits import k_fold
+
+CONDITIONS = {
+    "bandwidth_hz": "bandwidth",
+    "loudness_db": "loudness",
+    "noise_floor_db": "noise floor",
+    "duration_s": "duration",
+}
+SAMPLE = 1500
+FALSE_ALARMS = 0.002
+TELLING_AUC = 0.7  # how often a class's speaker must rank above another's
+
+
+def audit(
+    table: pd.DataFrame, inspections: Sequence[Inspection], targets: Sequence[str]
+) -> list[Finding]:
+    """`inspections` is empty for a corpus without audio."""
+    findings = duplicate_findings(table, inspections)
+    conditions = pd.DataFrame(
+        [
+            [getattr(i.conditions, name) if i.speech_s else np.nan for name in CONDITIONS]
+            for i in inspections
+        ],
+        columns=list(CONDITIONS.values()),
+    ).dropna()
+    others = [
+        c for c in table if c not in {*NOT_LABELS, *targets, "site", "recording", "annotation"}
+    ]
+    for target in (target for target in targets if target != COORDINATES):
+        unit = "speaker" if why_not_sites(table, [target]) else "site"
+        rows = pd.DataFrame(
+            {"label": table[target], "group": linked(table["speaker"], table[unit])}
+        )
+        rows = rows[is_known(table, target)].sample(frac=1, random_state=0)
+        rows = rows.iloc[
+            np.argsort(rows.groupby("group").cumcount().to_numpy(), kind="stable")[:SAMPLE]
+        ]
+        findings += _condition_findings(rows[rows.index.isin(conditions.index)], conditions, target)
+        for column in others:
+            codes = _categories(table[column][rows.index])
+            if told := _told_apart(rows, codes[:, None], DecisionTreeClassifier(random_state=0)):
+                message = (
+                    f"`{column}` predicts `{target}` ({listing(told)}), so a model may learn the one "
+                    f"for the other. Balance the corpus, or check the scores with `--by {column}`."
+                )
+                findings.append(Finding("confounded-column", message))
+    return findings
+
+
+def _condition_findings(rows: pd.DataFrame, conditions: pd.DataFrame, target: str) -> list[Finding]:
+    measured = conditions.loc[rows.index]
+    forest = ExtraTreesClassifier(
+        30, min_samples_leaf=3, max_features=None, class_weight="balanced", random_state=0
+    )
+    told = _told_apart(rows, measured.to_numpy(), forest)
+    if not told:
+        return []
+    ranks = measured.rank(pct=True)
+    named = [
+        f"{name}, mostly by {(ranks[rows['label'] == name].mean() - 0.5).abs().idxmax()}"
+        for name in told
+    ]
+    message = (
+        f"Recording conditions alone predict `{target}` ({'; '.join(named[:5])}). A model may be "
+        "hearing the recorder and not the speaker. Test it on other recordings with --test."
+    )
+    return [Finding("recording-conditions", message)]
+
+
+def _categories(values: pd.Series) -> Array:
+    """Many different numbers, such as ages, fall into a few ranges."""
+    numbers = pd.to_numeric(values.str.replace(",", "."), errors="coerce")
+    if numbers.nunique() > 12 and numbers.notna().sum() >= 0.9 * (values != "").sum():
+        return np.asarray(pd.qcut(numbers.rank(), 6, labels=False, duplicates="drop").fillna(-1))
+    return np.asarray(pd.factorize(values)[0])
+
+
+def _told_apart(rows: pd.DataFrame, features: Array, classifier: Any) -> list[str]:
+    """The classes that these features pick out among held-out groups, the clearest first."""
+    labels, names = pd.factorize(rows["label"])
+    groups = rows["group"].to_numpy()
+    sizes = rows.groupby(labels)["group"].nunique().to_numpy()
+    if (sizes > 2).sum() < 2:
+        return []
+    labels = np.where(sizes[labels] > 2, labels, len(names))  # the tiny classes become one
+    gains = np.zeros((len(rows), len(names) + 1))
+    for trial in k_fold(groups, labels, 5, seed=0):
+        classifier.fit(features[trial.train], labels[trial.train])
+        gains[np.ix_(trial.test, classifier.classes_)] = classifier.predict_proba(
+            features[trial.test]
+        )
+    by_group = pd.DataFrame(gains).groupby([groups, labels]).mean()
+    found = {}
+    for label in np.flatnonzero(sizes > 2):
+        own = by_group.index.get_level_values(1) == label
+        test = mannwhitneyu(by_group[label][own], by_group[label][~own], alternative="greater")
+        auc = test.statistic / (own.sum() * (~own).sum())
+        if auc >= TELLING_AUC and test.pvalue * (sizes > 2).sum() < FALSE_ALARMS:
+            found[names[label]] = auc
+    return sorted(found, key=lambda name: -found[name])

@@ -1,0 +1,69 @@
+"""Dialectometry: how alike speakers and sites sound, without labels or coordinates."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.extmath import randomized_svd
+
+from isogloss.base.arrays import Array, spread_over, unit_length
+from isogloss.base.errors import InputError
+from isogloss.base.progress import track
+from isogloss.base.threads import parallel
+from isogloss.corpus.tables import write_csv
+from isogloss.models.inventory import fit_pooling
+from isogloss.models.material import Material
+from isogloss.models.recipe import Recipe
+
+DIMENSIONS = 64
+SAMPLE = 1500  # speakers that set the axes
+
+
+@dataclass(frozen=True, eq=False)
+class Likeness:
+    table: pd.DataFrame  # the clips that were heard
+    speakers: pd.DataFrame  # a vector of length 1 for each speaker
+    sites: pd.DataFrame | None  # square: the mean cosine distance between two sites' speakers
+
+    def write(self, folder: Path) -> None:
+        write_csv(self.speakers.reset_index(), folder / "speaker-vectors.tsv", "\t")
+        if self.sites is not None:
+            write_csv(self.sites.reset_index(names=""), folder / "site-distances.tsv", "\t")
+
+
+def measure_likeness(material: Material, recipe: Recipe) -> Likeness:
+    """Compares sound by sound. The statistics are left out, since they follow the voice."""
+    rows = np.flatnonzero(material.usable)
+    table = material.table.iloc[rows]
+    speakers = table.groupby("speaker", sort=False).indices
+    if len(speakers) < 3:
+        raise InputError("Distances need three speakers with speech. Add more speakers.")
+    pooling = fit_pooling(material.cache, [material.entries[row] for row in rows], recipe)
+
+    def sounds(own: Array) -> Array:
+        return pooling.vector(material.pool(pooling, rows[own]))[pooling.split :]
+
+    members = list(speakers.values())
+    chosen = spread_over(len(members), SAMPLE).tolist()
+    sample = np.array(list(parallel(sounds, (members[at] for at in chosen))))
+    mean, done = sample.mean(axis=0), dict(zip(chosen, sample, strict=True))
+    axes = randomized_svd(
+        sample - mean, min(DIMENSIONS, len(sample) - 1), n_iter=3, random_state=recipe.seed
+    )[2]
+    placed = parallel(
+        lambda at: axes @ ((done[at] if at in done else sounds(members[at])) - mean),
+        range(len(members)),
+    )
+    vectors = pd.DataFrame(
+        unit_length(np.array(list(track(placed, "Comparing", len(members), "speaker")), float)),
+        index=pd.Index(speakers, name="speaker"),
+    ).rename(columns=lambda axis: f"v{axis + 1}")
+    return Likeness(table, vectors, _site_distances(table, vectors) if "site" in table else None)
+
+
+def _site_distances(table: pd.DataFrame, vectors: pd.DataFrame) -> pd.DataFrame | None:
+    homes = table[table["site"] != ""].drop_duplicates(["speaker", "site"])
+    means = vectors.loc[homes["speaker"]].groupby(homes["site"].to_numpy()).mean()
+    distances = (1 - means @ means.T) * (1 - np.eye(len(means)))
+    return distances.clip(lower=0) if len(means) > 1 else None

@@ -1,0 +1,136 @@
+"""Settles how a corpus will be evaluated, before any long work starts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from isogloss.base.arrays import Array
+from isogloss.base.errors import Finding, InputError, listing
+from isogloss.corpus.corpus import COORDINATES, Corpus, is_known
+from isogloss.corpus.groups import why_not_sites
+from isogloss.corpus.labels import label_findings, require_learnable
+from isogloss.evaluation.other_corpus import join_corpora
+from isogloss.evaluation.splits import (
+    Trial,
+    choose_split,
+    fixed_parts,
+    independent_unit,
+    k_fold,
+    monte_carlo,
+    strata_of,
+)
+from isogloss.models.material import Material
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    corpus: Corpus  # with the test corpus's rows, if there is one
+    targets: Sequence[str]
+    split: str
+    fixed: Trial | None  # the sides, where the user supplied them
+    folds: int
+    seeds: int
+    monte_carlo: int
+
+    @classmethod
+    def make(
+        cls,
+        corpus: Corpus,
+        test: Corpus | None,
+        targets: Sequence[str],
+        split: str | None,
+        folds: int,
+        seeds: int,
+        runs: int,
+    ) -> "Plan":
+        if folds < 2 or seeds < 1 or runs < 0:
+            raise InputError("Use at least 2 folds and 1 seed, and no negative number of runs.")
+        if test is not None:
+            if split:
+                raise InputError("A test corpus is a split already. Drop --split or --test.")
+            corpus, is_test = join_corpora(corpus, test, targets)
+            split, fixed = "test", Trial(~is_test, is_test)
+        else:
+            split = choose_split(corpus, targets, split or ("speaker" if runs else None))
+            parts = (
+                None if split in ("site", "speaker", "random") else fixed_parts(corpus.table, split)
+            )
+            fixed = Trial(*parts) if parts else None
+        if runs and (seeds > 1 or split not in ("site", "speaker")):
+            raise InputError(
+                "Monte Carlo runs draw their own speakers or sites. Drop --seeds and --test, and "
+                "split by site or speaker."
+            )
+        plan = cls(corpus, targets, split, fixed, folds, seeds, runs)
+        require_learnable(corpus.select(plan.training), targets)
+        return plan
+
+    @property
+    def training(self) -> Array:
+        return self.fixed.train if self.fixed else np.ones(len(self.corpus), bool)
+
+    def findings(self) -> list[Finding]:
+        table = self.corpus.table
+        findings = [*self.corpus.findings, *label_findings(table[self.training], self.targets)]
+        for target in (target for target in self.targets if target != COORDINATES):
+            known = is_known(table, target)
+            lost: list[str] = []
+            if self.fixed:
+                lost = sorted(
+                    set(table[target][known & self.fixed.test])
+                    - set(table[target][self.fixed.train])
+                )
+            elif self.split not in ("speaker", "random"):
+                sizes = table[known].groupby(target)[[self.split, "speaker"]].nunique()
+                lost = list(sizes.index[(sizes[self.split] == 1) & (sizes["speaker"] > 1)])
+            if lost:
+                message = (
+                    f"These values of `{target}` are never in training when they are tested: "
+                    f"{listing(lost, 30)}. Their clips count as errors."
+                )
+                findings.append(Finding("unlearnable-label", message))
+        if "site" in table and (why := self._why_sites_are_shared()):
+            message = (
+                f"Whole sites are not held out{why}. The scores are for new speakers from sites "
+                "that the model has heard; a new site would be harder."
+            )
+            findings.append(Finding("shared-sites", message))
+        return findings
+
+    def _why_sites_are_shared(self) -> str:
+        table = self.corpus.table
+        if self.fixed:
+            shared = set(table["site"][self.fixed.train]) & set(table["site"][self.fixed.test]) - {
+                ""
+            }
+            return f": both sides have {listing(sorted(shared), 3)}" if shared else ""
+        crowded = table[table["site"] != ""].groupby("site")["speaker"].nunique().max() > 1
+        if self.split != "speaker" or not crowded:
+            return ""
+        obstacle = why_not_sites(table, self.targets)
+        return f", since {obstacle}" if obstacle else " (use `--split site`)"
+
+    def trials(self, material: Material, seed: int) -> list[Trial]:
+        table = material.table
+        if self.fixed:
+            groups = material.groups("speaker")  # a copy of test audio must not be trained on
+            train = self.fixed.train & ~np.isin(groups, groups[self.fixed.test])
+            return [Trial(train, self.fixed.test, run) for run in range(self.seeds)]
+        groups = np.arange(len(table)) if self.split == "random" else material.groups(self.split)
+        strata = strata_of(table, self.targets)
+        if self.monte_carlo:
+            labelled = any(target != COORDINATES for target in self.targets)
+            return monte_carlo(groups, strata * labelled, self.monte_carlo, seed)
+        return [
+            trial
+            for run in range(self.seeds)
+            for trial in k_fold(groups, strata, self.folds, seed + run, run)
+        ]
+
+    def unit(self) -> str:
+        """What counts as independent when scores are resampled."""
+        table = self.corpus.table
+        if self.fixed and not why_not_sites(table[self.fixed.test], []):
+            return independent_unit(table, self.fixed, self.targets)
+        return "site" if self.split == "site" else "speaker"

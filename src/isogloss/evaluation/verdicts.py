@@ -1,0 +1,120 @@
+"""Says in plain words what the scores mean."""
+
+from isogloss.base.errors import Finding
+from isogloss.corpus.corpus import COORDINATES
+from isogloss.evaluation.scores import Scores
+from isogloss.models.card import TargetCard
+
+# The kinds of finding that put a score in doubt.
+UNDERMINING = {
+    "below-majority",
+    "confounded-column",
+    "duplicate-audio",
+    "no-better-than-chance",
+    "no-speakers",
+    "one-speaker-label",
+    "random-split",
+    "recording-conditions",
+    "shared-sites",
+    "test-only-label",
+    "unlearnable-label",
+    "unreadable",
+}
+
+
+def kilometres(km: float) -> str:
+    return f"{km:,.0f} km" if abs(km) >= 100 else f"{km:.1f} km"
+
+
+def verdict(target: str, levels: Scores) -> str:
+    clip, speaker = levels["clip"], levels["speaker"]
+    if target == COORDINATES:
+        ends = speaker["intervals"]["mean_km"]
+        interval = f" (95% interval {kilometres(ends[0])} to {kilometres(ends[1])})" if ends else ""
+        better = "better than" if speaker["beats_baseline"] else "not clearly better than"
+        return (
+            f"The model places a speaker {kilometres(speaker['mean_km'])} from home on average{interval}. "
+            f"That is {better} always answering the centre, which misses by {kilometres(speaker['baseline_km'])}. "
+            f"Its 90% regions hold {speaker['coverage']:.0%} of the speakers."
+        )
+    ends = clip["intervals"]["accuracy"]
+    interval = f" (95% interval {ends[0]:.1%} to {ends[1]:.1%})" if ends else ""
+    better = "better than" if clip["beats_baseline"] else "not clearly better than"
+    return (
+        f"The model names the {target} of {clip['accuracy']:.1%} of the clips{interval}, and of "
+        f"{speaker['accuracy']:.1%} of the speakers. For clips, that is {better} always answering "
+        f"'{clip['baseline_label']}', which gets {clip['baseline_accuracy']:.1%}."
+    )
+
+
+def held_out_verdict(target: str, card: TargetCard) -> str:
+    score = card.held_out
+    if target == COORDINATES:
+        result = f"a mean error of {kilometres(score['mean_km'])} (the centre: {kilometres(score['baseline_km'])})"
+    else:
+        result = f"{score['accuracy']:.1%} of the speakers right (the majority: {score['baseline_accuracy']:.1%})"
+    return f"{target}, with each {card.split} held out: {result}."
+
+
+def comparison_verdict(comparison: Scores) -> str:
+    a, b, better = comparison["a"], comparison["b"], comparison["better"]
+    show = kilometres if comparison["target"] == COORDINATES else "{:.3f}".format
+    ends = " to ".join(map(show, comparison["interval"] or ())) or "unknown"
+    result = (
+        f"{better} is better than {a if better == b else b}"
+        if better
+        else f"no clear difference between {a} and {b}"
+    )
+    return " ".join(
+        [
+            f"{comparison['target']}: {result}. {a} scores {show(comparison['scores'][0])} and {b} "
+            f"{show(comparison['scores'][1])}; the difference is {show(comparison['difference'])} (95% interval "
+            f"{ends}, p = {comparison['p_adjusted']:.3f}, on {comparison['clips']:,} shared clips in {comparison['groups']:,} groups).",
+            *comparison["caveats"],
+        ]
+    )
+
+
+def score_findings(targets: Scores) -> list[Finding]:
+    findings = []
+    for target, levels in targets.items():
+        clip, speaker = levels["clip"], levels["speaker"]
+        if target == COORDINATES:
+            if not speaker["beats_baseline"]:
+                message = (
+                    "The map is no better than chance: always answering the centre does as well, "
+                    "within sampling error. More sites or more speech may help."
+                )
+                findings.append(Finding("no-better-than-chance", message))
+        elif not clip["beats_chance"]:
+            message = (
+                f"The score for `{target}` is no better than chance, within sampling error. "
+                "More speakers may help, if the label can be heard at all."
+            )
+            findings.append(Finding("no-better-than-chance", message))
+        elif not clip["beats_baseline"]:
+            message = (
+                f"The model hears `{target}` ({clip['balanced_accuracy']:.0%} balanced accuracy), but "
+                f"is right no more often than always answering '{clip['baseline_label']}'. It takes "
+                "all classes to be equally likely; give `predict` their frequencies with --prior."
+            )
+            findings.append(Finding("below-majority", message))
+    return findings
+
+
+def random_split_findings(random: Scores, honest: Scores) -> list[Finding]:
+    findings = []
+    for target in random:
+        clips = random[target]["clip"], honest[target]["clip"]
+        if target == COORDINATES:
+            first, second = (kilometres(scores["mean_km"]) for scores in clips)
+            gap = kilometres(abs(clips[1]["mean_km"] - clips[0]["mean_km"]))
+        else:
+            first, second = (f"{scores['accuracy']:.1%}" for scores in clips)
+            gap = f"{100 * (clips[0]['accuracy'] - clips[1]['accuracy']):.1f} points"
+        message = (
+            f"A random split lets the model recognise voices. For `{target}` it gives {first}, "
+            f"against {second} with speakers held out: a gap of {gap}. Report the second."
+        )
+        findings.append(Finding("random-split", message))
+    return findings

@@ -1,0 +1,67 @@
+"""The look that all figures share, and their way into a page."""
+
+import io
+import threading
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import matplotlib
+from markupsafe import Markup
+from matplotlib.figure import Figure
+
+# Okabe and Ito's colours, which stay apart under every common colour blindness.
+COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#222222")
+MARKERS = "os^DvPX"
+BLUE, ORANGE, GREY = COLOURS[0], COLOURS[5], "#777777"
+MOST_IN_LEGEND = 14
+STYLE: dict[Any, Any] = {
+    "svg.fonttype": "none",  # the browser draws the text, in any script
+    "svg.hashsalt": "isogloss",
+    "text.parse_math": False,
+    "font.size": 9.5,
+    "font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"],
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": GREY,
+    "legend.frameon": False,
+    "legend.fontsize": 9,
+}
+
+_lock = threading.Lock()  # Matplotlib's settings are global
+
+
+def svg(
+    draw: Callable[..., object], *arguments: Any, size: tuple[float, float] = (5.2, 3.6)
+) -> Markup:
+    """Call `draw(axes, *arguments)`. Matplotlib escapes the text, so the result is safe in a page."""
+    with _lock, matplotlib.rc_context(STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
+        figure, text = Figure(size, layout="constrained"), io.StringIO()
+        draw(figure.subplots(), *arguments)
+        figure.savefig(
+            text, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"])
+        )
+    return Markup(text.getvalue()[text.getvalue().index("<svg") :])
+
+
+def look(number: int) -> dict[str, Any]:
+    """Colour and shape both change, so that neither has to tell classes apart alone."""
+    return {"color": COLOURS[number % 7], "marker": MARKERS[(number + number // 7) % 7]}
+
+
+def short(name: str, most: int = 22) -> str:
+    name = "".join(c if c.isprintable() or c in "\u200c\u200d" else " " for c in name)
+    return name if len(name) <= most else name[: most - 1] + "…"
+
+
+def legend(axes: Any, handles: Sequence[Any], names: Sequence[str], columns: int = 4) -> None:
+    labels = [short(name) for name in names]
+    axes.figure.legend(
+        handles,
+        labels,
+        loc="outside lower center",
+        ncols=columns,
+        columnspacing=1.2,
+        handletextpad=0.4,
+    )

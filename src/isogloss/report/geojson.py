@@ -1,0 +1,100 @@
+"""Predicted places and their regions as GeoJSON (RFC 7946), for a GIS."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+import pandas as pd
+import shapely
+from contourpy import contour_generator
+
+from isogloss.base.errors import InputError
+from isogloss.base.files import whole_file
+from isogloss.corpus.corpus import COORDINATES
+from isogloss.models.model import Model
+from isogloss.models.places import Place, PlaceHead
+from isogloss.models.prediction import Prediction
+
+Json = dict[str, Any]
+
+
+def place_head(model: Model) -> PlaceHead:
+    for reader in model.readers.values():
+        if isinstance(reader.head, PlaceHead):
+            return reader.head
+    raise InputError(f"This model has no map. Train one with `--target {COORDINATES}`.")
+
+
+def geojson(model: Model, predictions: Iterable[Prediction]) -> Json:
+    """A point and a region for each prediction. One without an answer has no geometry."""
+    head, features = place_head(model), []
+    for prediction in predictions:
+        facts = {key: getattr(prediction, key) for key in ("path", "speaker", "status", "speech_s")}
+        if (place := prediction[COORDINATES]) is None:
+            features.append(_feature(None, {"kind": "place", **facts}))
+            continue
+        facts |= {target: prediction[target].label for target in model.labels}
+        features += [
+            _feature(shapely.Point(place.longitude, place.latitude), {**facts, "kind": "place"}),
+            _feature(
+                _region(head, place),
+                {
+                    **facts,
+                    "kind": "region",
+                    "coverage": place.region.coverage,
+                    "area_km2": place.region.area_km2,
+                },
+            ),
+        ]
+    return {"type": "FeatureCollection", "features": features}
+
+
+def write_errors(speakers: pd.DataFrame, path: Path) -> None:
+    """The predicted place of each test speaker, with the truth among its properties."""
+    names = [
+        "speaker",
+        "site",
+        "latitude",
+        "longitude",
+        "error_km",
+        "in_region",
+        "region_km2",
+        "run",
+    ]
+    points = shapely.points(speakers[["longitude_predicted", "latitude_predicted"]].to_numpy())
+    features = [
+        _feature(*pair) for pair in zip(points, speakers[names].to_dict("records"), strict=True)
+    ]
+    write_geojson({"type": "FeatureCollection", "features": features}, path)
+
+
+def write_geojson(collection: Json, path: Path) -> None:
+    with whole_file(path) as file:
+        file.write(msgspec.json.encode(collection))
+
+
+def _region(head: PlaceHead, place: Place) -> Any:
+    """Cut at the date line, as the format demands."""
+    surface = head.surface
+    # The density falls off steeply, so the contour is drawn on its logarithm.
+    heights = np.log(head.map_of(place) / place.region.edge_density + 1e-30)
+    contours = contour_generator(
+        surface.longitudes, surface.latitudes, heights, fill_type="OuterOffset"
+    )
+    polygons = []
+    for points, offsets in zip(*contours.filled(-1e-3, np.inf), strict=True):
+        shell, *holes = np.split(points, offsets[1:-1])
+        polygons.append(shapely.make_valid(shapely.Polygon(shell, holes)))
+    whole, world = shapely.union_all(polygons), shapely.box(-180, -90, 180, 90)
+    turned = (shapely.affinity.translate(whole, turn) & world for turn in (-360, 0, 360))
+    parts = shapely.get_parts(shapely.union_all(list(turned), grid_size=1e-5))
+    return shapely.orient_polygons(
+        shapely.MultiPolygon([p for p in parts if p.geom_type == "Polygon"])
+    )
+
+
+def _feature(shape: Any, properties: Json) -> Json:
+    geometry = None if shape is None else shape.__geo_interface__
+    return {"type": "Feature", "geometry": geometry, "properties": properties}

@@ -1,0 +1,162 @@
+"""Puts an evaluation's report together."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import jinja2
+import pandas as pd
+from markupsafe import Markup
+
+from isogloss.base.arrays import spread_over
+from isogloss.base.errors import abridged
+from isogloss.corpus.corpus import COORDINATES, POSITION, is_known
+from isogloss.evaluation.likeness import Likeness
+from isogloss.evaluation.results import Results
+from isogloss.evaluation.verdicts import UNDERMINING, verdict
+from isogloss.report import charts, maps
+from isogloss.report.drawing import svg
+from isogloss.report.methods import methods, protocol
+from isogloss.report.tables import Table, breakdown, score_table, worst_errors
+from isogloss.report.umap import umap
+
+MAP_SIZE, HALF_MAP_SIZE = (10.4, 6.4), (5.6, 4.2)
+MOST_POINTS = 2000
+FEWEST_POINTS = 5
+CURVES = {
+    "speakers": (
+        "Would more fieldwork help?",
+        "The line is the fit A − B/N. A is its limit for endless speakers.",
+    ),
+    "seconds": ("How much speech is needed?", "Test clips, cut after this much speech."),
+    "noise": ("How much noise can it bear?", "Test clips, with noise added."),
+}
+TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("isogloss.report", "."),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+)
+
+
+class Chart(NamedTuple):
+    title: str
+    note: str
+    svg: Markup
+    wide: bool = False
+
+
+class Section(NamedTuple):
+    title: str
+    scores: Table | None
+    charts: list[Chart]
+    tables: list[Table]
+
+
+def render_report(results: Results, likeness: Likeness | None) -> str:
+    summary = results.summary
+    sections = [_target_section(results, target) for target in summary.targets]
+    if likeness and (figures := list(_likeness_charts(results, likeness))):
+        sections.append(Section("How alike they sound", None, figures, []))
+    honest = summary.speaker_held_out or summary.targets
+    return TEMPLATES.get_template("report.html").render(
+        name=Path(summary.corpus).name,
+        summary=summary,
+        verdicts=[verdict(*target) for target in honest.items()],
+        protocol=protocol(summary),
+        warnings=abridged((f for f in summary.findings if f.kind in UNDERMINING), 3),
+        notes=abridged(f for f in summary.findings if f.kind not in UNDERMINING),
+        sections=sections,
+        methods=methods(summary),
+    )
+
+
+def _target_section(results: Results, target: str) -> Section:
+    levels, honest = results.summary.targets[target], results.summary.speaker_held_out
+    clips, speakers = (
+        rows[is_known(rows, target)] for rows in map(results.level, ("clip", "speaker"))
+    )
+    tables = [worst_errors(target, clips)]
+    if target == COORDINATES:
+        figures = [
+            Chart(
+                "How far off?",
+                "Each speaker, judged on all their clips.",
+                svg(charts.distances, speakers),
+            ),
+            Chart(
+                "True and predicted places",
+                "A line joins each speaker's two places.",
+                svg(maps.errors, speakers.drop_duplicates("row"), size=MAP_SIZE),
+                True,
+            ),
+        ]
+        tables += [
+            breakdown(f"Speakers by {c}", c, parts) for c, parts in levels["speaker"]["by"].items()
+        ]
+    else:
+        scores, count = levels["clip"], len(levels["clip"]["classes"])
+        figures = [
+            Chart(
+                "Confusions",
+                "Each row shares out the clips of one true class.",
+                svg(charts.confusion, scores, size=charts.confusion_size(count)),
+                count > charts.MOST_NUMBERED,
+            ),
+            Chart(
+                "Calibration",
+                "Honest probabilities lie on the diagonal. Larger marks hold more answers.",
+                svg(charts.calibration, levels),
+            ),
+            Chart(
+                "Answer less, and be right more often",
+                "The numbers are values for predict --min-confidence.",
+                svg(charts.answered, scores),
+            ),
+        ]
+        tables.append(breakdown("Clips by class", target, scores["classes"]))
+        tables += [breakdown(f"Clips by {c}", c, parts) for c, parts in scores["by"].items()]
+    figures += [
+        Chart(*CURVES[name], svg(charts.curve, name, c)) for name, c in levels["curves"].items()
+    ]
+    figures.sort(key=lambda chart: chart.wide)
+    return Section(
+        target,
+        score_table(target, levels, honest and honest[target]),
+        figures,
+        [t for t in tables if t.rows],
+    )
+
+
+def _likeness_charts(results: Results, likeness: Likeness) -> Iterator[Chart]:
+    table, vectors = likeness.table, likeness.speakers
+    vectors = vectors.iloc[spread_over(len(vectors), MOST_POINTS)]
+    if len(vectors) >= FEWEST_POINTS:
+        column = next((t for t in results.summary.targets if t != COORDINATES), "site")
+        labels = table.drop_duplicates("speaker").set_index("speaker")[column][vectors.index]
+        note = f"UMAP of the speakers, made without labels and then coloured by {column}."
+        yield Chart(
+            "Speakers",
+            note,
+            svg(charts.scatter, umap(vectors.to_numpy()), list(labels), size=HALF_MAP_SIZE),
+        )
+    if likeness.sites is None or "latitude" not in table:
+        return
+    homes: pd.DataFrame = table.dropna(subset=POSITION).drop_duplicates("site").set_index("site")
+    sites = likeness.sites.index.intersection(homes.index)
+    sites = sites[spread_over(len(sites), MOST_POINTS)]
+    if len(sites) >= FEWEST_POINTS:
+        positions = homes.loc[sites, POSITION].to_numpy()
+        points = maps.classical_scaling(likeness.sites.loc[sites, sites].to_numpy())
+        note = "Sites, clustered by acoustic distance alone. Equipment can also make sites sound alike."
+        yield Chart(
+            "Dialect areas, without labels",
+            note,
+            svg(maps.areas, positions, points, size=HALF_MAP_SIZE),
+        )
+        for axis, name in enumerate(("first", "second")):
+            note = f"Multidimensional scaling, {name} axis: sites of one colour are alike on it."
+            yield Chart(
+                f"The {name} acoustic dimension",
+                note,
+                svg(maps.continuum, positions, points[:, axis], size=HALF_MAP_SIZE),
+            )

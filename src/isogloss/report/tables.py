@@ -1,0 +1,110 @@
+"""Tables of scores as text, for the report and the terminal."""
+
+from typing import NamedTuple
+
+import pandas as pd
+
+from isogloss.corpus.corpus import COORDINATES
+from isogloss.evaluation.scores import LEVELS, Scores
+from isogloss.evaluation.verdicts import kilometres
+
+WORST = 10
+MEASURES = {
+    "n": "Count",
+    "accuracy": "Accuracy",
+    "baseline_accuracy": "Majority baseline",
+    "balanced_accuracy": "Balanced accuracy",
+    "macro_f1": "Macro F1",
+    "weighted_f1": "Weighted F1",
+    "kappa": "Cohen's kappa",
+    "ece": "Calibration error",
+    "precision": "Precision",
+    "recall": "Recall",
+    "f1": "F1",
+    "mean_km": "Mean error",
+    "baseline_km": "Centre baseline",
+    "median_km": "Median error",
+    "coverage": "90% region's coverage",
+    "median_area_km2": "Its median area",
+}
+
+
+class Table(NamedTuple):
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+
+
+def formatted(measure: str, value: float) -> str:
+    if measure.endswith("_km"):
+        return kilometres(value)
+    if measure.endswith("_km2"):
+        return f"{value:,.0f} km²"
+    return f"{value:,}" if measure == "n" else f"{value:.3f}"
+
+
+def score_table(target: str, levels: Scores, honest: Scores | None = None) -> Table:
+    columns = {f"{level.title()}s": levels[level] for level in LEVELS}
+    if honest:
+        columns = {
+            "Clips, random split": levels["clip"],
+            "Clips, speakers held out": honest["clip"],
+        }
+    first = next(iter(columns.values()))
+
+    def cell(scores: Scores, measure: str) -> str:
+        ends = scores["intervals"].get(measure)
+        interval = (
+            f" ({formatted(measure, ends[0]).removesuffix(' km')} to {formatted(measure, ends[1]).removesuffix(' km')})"
+            if ends
+            else ""
+        )
+        return formatted(measure, scores[measure]) + interval
+
+    rows = [
+        [name, *(cell(s, measure) for s in columns.values())]
+        for measure, name in MEASURES.items()
+        if measure in first
+    ]
+    for source in first.get("derived_accuracy", ()):
+        name = f"Accuracy via the predicted {'place' if source == COORDINATES else source}"
+        rows.append([name, *(f"{s['derived_accuracy'][source]:.3f}" for s in columns.values())])
+    for measure in ("accuracy", "weighted_f1", "mean_km"):
+        if measure in first.get("runs", ()):
+            runs = [scores["runs"][measure] for scores in columns.values()]
+            cells = (
+                f"{formatted(measure, run['mean'])} ± {formatted(measure, run['sd'])}"
+                for run in runs
+            )
+            rows.append([f"{MEASURES[measure]} by run, mean ± SD", *cells])
+    return Table(target, ["", *columns], rows)
+
+
+def breakdown(title: str, column: str, parts: dict[str, Scores]) -> Table:
+    measures = [measure for measure in MEASURES if measure in next(iter(parts.values()))]
+    rows = [
+        [name or "(none)", *(formatted(m, part[m]) for m in measures)]
+        for name, part in parts.items()
+    ]
+    return Table(title, [column, *(MEASURES[measure] for measure in measures)], rows)
+
+
+def worst_errors(target: str, clips: pd.DataFrame) -> Table:
+    """One clip a speaker: the surest mistakes, or the furthest."""
+    if target == COORDINATES:
+        order, true, said = "error_km", "site", "nearest_site"
+    else:
+        order, true, said = f"{target}_confidence", target, f"{target}_predicted"
+        clips = clips[clips[true] != clips[said]]
+    worst = clips.sort_values(order, ascending=False).drop_duplicates("speaker").head(WORST)
+    rows = [
+        [_clip_name(row), row["speaker"], row[true], row[said], formatted(order, row[order])]
+        for _, row in worst.iterrows()
+    ]
+    last = ["Placed near", "Error"] if target == COORDINATES else ["Predicted", "Confidence"]
+    return Table("The worst errors", ["Clip", "Speaker", "True", *last], rows)
+
+
+def _clip_name(row: pd.Series) -> str:
+    name = str(row["path"]).replace("\\", "/").rpartition("/")[2]
+    return f"{name} at {row['start']:.1f} s" if pd.notna(row.get("start")) else name

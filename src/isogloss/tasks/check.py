@@ -1,0 +1,68 @@
+"""Says what is in a corpus, and what would mislead a model."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+from msgspec import Struct
+
+from isogloss.audio import silero
+from isogloss.audio.inspection import Inspection, inspect
+from isogloss.audio.speech import SpeechDetector
+from isogloss.base.errors import Finding, InputError
+from isogloss.base.progress import track
+from isogloss.base.threads import parallel
+from isogloss.corpus.cells import FAULT
+from isogloss.corpus.corpus import COORDINATES, Corpus, is_known
+from isogloss.corpus.labels import label_findings, require_learnable
+from isogloss.corpus.usable import unusable_findings
+from isogloss.evaluation.audit import audit
+
+
+class Checked(Struct, frozen=True):
+    clips: int
+    speakers: int
+    hours: float
+    findings: list[Finding]
+    labels: dict[str, dict[str, dict[str, Any]]]  # target, label: speakers, clips and minutes
+
+    @property
+    def is_faulty(self) -> bool:
+        """Whether some of the corpus cannot be read."""
+        return any(finding.kind in (FAULT, "unreadable") for finding in self.findings)
+
+
+def check(corpus: Corpus, *, targets: str | Sequence[str] | None = None) -> Checked:
+    """Listen to every clip, without encoding it, and list all problems in one go."""
+    table, findings = corpus.table, list(corpus.findings)
+    chosen = corpus.choose_targets(targets) if targets else []
+    try:
+        chosen = chosen or corpus.choose_targets()
+        require_learnable(corpus, chosen)
+    except InputError as error:
+        findings.append(Finding("nothing-to-learn", str(error)))
+
+    inspections: list[Inspection] = []
+    if "path" in table and len(table):
+        detector = SpeechDetector(silero.build_graph())
+        heard = parallel(lambda clip: inspect(clip, detector), corpus.clips(), ahead=64)
+        inspections = list(track(heard, "Listening", len(corpus)))
+        findings += unusable_findings(table, inspections)
+    findings += [*label_findings(table, chosen), *audit(table, inspections, chosen)]
+
+    minutes = pd.Series([i.conditions.duration_s / 60 for i in inspections] or 0.0, table.index)
+    sizes = {
+        "speakers": ("speaker", "nunique"),
+        "clips": ("speaker", "size"),
+        "minutes": ("_minutes", "sum"),
+    }
+    labels = {
+        target: table.assign(_minutes=minutes)[is_known(table, target)]
+        .groupby("site" if target == COORDINATES else target)
+        .agg(**sizes)
+        .to_dict("index")
+        for target in chosen
+    }
+    return Checked(
+        len(corpus), table["speaker"].nunique(), float(minutes.sum() / 60), findings, labels
+    )
