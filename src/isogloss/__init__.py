@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from isogloss.tasks.evaluate import evaluate as evaluate
     from isogloss.tasks.evaluation import Evaluation as Evaluation
     from isogloss.tasks.evaluation import compare as compare
+    from isogloss.tasks.prepare import prepare as prepare
 
 # Each name is imported when first used, so that a prediction does not load what training needs.
 _HOMES = {
@@ -35,6 +36,7 @@ _HOMES = {
     "distances": "tasks.distances",
     "evaluate": "tasks.evaluate",
     "load": "models.model",
+    "prepare": "tasks.prepare",
     "read_corpus": "corpus.reading",
     "train": "models.training",
 }

@@ -20,7 +20,41 @@ BLOCK = 512 * 1024  # 33 s
 LEAD_IN_S = 0.5  # decoders need some audio after a seek before they are exact
 OVERRUN_S = 1.0  # annotations often end a little after their recording
 SUFFIXES = frozenset(
-    [".3gp", ".aac", ".ac3", ".aif", ".aifc", ".aiff", ".amr", ".ape", ".au", ".avi", ".caf", ".flac", ".m4a", ".m4v", ".mka", ".mkv", ".mov", ".mp2", ".mp3", ".mp4", ".mpeg", ".mpg", ".mts", ".oga", ".ogg", ".opus", ".sph", ".w64", ".wav", ".webm", ".wma", ".wmv", ".wv"]
+    [
+        ".3gp",
+        ".aac",
+        ".ac3",
+        ".aif",
+        ".aifc",
+        ".aiff",
+        ".amr",
+        ".ape",
+        ".au",
+        ".avi",
+        ".caf",
+        ".flac",
+        ".m4a",
+        ".m4v",
+        ".mka",
+        ".mkv",
+        ".mov",
+        ".mp2",
+        ".mp3",
+        ".mp4",
+        ".mpeg",
+        ".mpg",
+        ".mts",
+        ".oga",
+        ".ogg",
+        ".opus",
+        ".sph",
+        ".w64",
+        ".wav",
+        ".webm",
+        ".wma",
+        ".wmv",
+        ".wv",
+    ]
 )
 # Only containers that hold their own audio: a playlist could name any file or URL.
 OPTIONS = {
@@ -54,9 +88,11 @@ def read(clip: Clip) -> Array:
     return np.concatenate([np.zeros(0, np.float32), *read_blocks(clip)])
 
 
-def resample(wave: Array, rate: int, new_rate: int) -> Array:
-    frames = _frames_of(Samples.of(wave, rate))
-    return np.concatenate([np.zeros((0, 1), np.float32), *_resample(frames, new_rate)])[:, 0]
+def resample(wave: Array, rate: int, new_rate: int, length: int | None = None) -> Array:
+    """Give `length` on the way back to a rate, since each change may lose a sample."""
+    pieces = _resample(_frames_of(Samples(wave.astype(np.float32)[:, None], rate)), new_rate)
+    wave = np.concatenate([np.zeros((0, 1), np.float32), *pieces])[:length, 0]
+    return np.pad(wave, (0, (length or len(wave)) - len(wave)))
 
 
 def require_readable(path: Path) -> None:

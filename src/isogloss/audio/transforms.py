@@ -20,8 +20,7 @@ class Narrowband:
     """Recorded at 8 kHz."""
 
     def __call__(self, wave: Array) -> Array:
-        narrow = resample(resample(wave, RATE, RATE // 2), RATE // 2, RATE)[: len(wave)]
-        return np.pad(narrow, (0, len(wave) - len(narrow)))
+        return resample(resample(wave, RATE, RATE // 2), RATE // 2, RATE, len(wave))
 
 
 @dataclass(frozen=True)

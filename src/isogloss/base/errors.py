@@ -38,3 +38,9 @@ def abridged(findings: Iterable[Finding], most: int = 20) -> list[str]:
         if len(found) > most:
             messages.append(f"And {len(found) - most:,} more ({kind}). `isogloss check` lists all.")
     return messages
+
+
+def missing_extra(feature: str, extra: str) -> InputError:
+    return InputError(
+        f'{feature} needs the `{extra}` extra. In the folder of isogloss, run: pip install ".[{extra}]"'
+    )

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import uuid
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,9 +13,10 @@ from typing import BinaryIO, TypeVar
 import msgspec
 from platformdirs import user_cache_path
 
-from isogloss.base.errors import InputError, listing
+from isogloss.base.errors import InputError
 
 MANIFEST = ".isogloss"
+STAMPED_BYTES = 50_000_000
 LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}  # left by file browsers, never by a user
 
 PathLike = str | os.PathLike[str]
@@ -47,9 +49,14 @@ def whole_file(path: Path, *, durable: bool = False) -> Iterator[BinaryIO]:
         draft.unlink(missing_ok=True)
 
 
-def _contents(folder: Path) -> set[str]:
-    files = (path for path in folder.rglob("*") if not path.is_dir())
-    return {p.relative_to(folder).as_posix() for p in files if p.name not in {MANIFEST, *LITTER}}
+def _files(folder: Path) -> Iterator[Path]:
+    return (p for p in folder.rglob("*") if not p.is_dir() and p.name not in {MANIFEST, *LITTER})
+
+
+def _stamp(path: Path) -> str:
+    """Changes when a person edits the file."""
+    with path.open("rb") as file:
+        return f"{path.stat().st_size} {zlib.crc32(file.read(STAMPED_BYTES))}"
 
 
 def require_replaceable(folder: Path, kind: str) -> None:
@@ -61,14 +68,17 @@ def require_replaceable(folder: Path, kind: str) -> None:
     if Path.cwd().is_relative_to(folder.resolve()):
         raise InputError(f"{folder} holds the working folder. Name a new folder for the {kind}.")
     try:
-        written = set(json.loads((folder / MANIFEST).read_bytes())[kind])
-    except (OSError, ValueError, KeyError):
-        written = set()
-    if others := _contents(folder) - written:
-        raise InputError(
-            f"{folder} holds files that are no part of an isogloss {kind}: "
-            f"{listing(sorted(others), 3)}. Name a new folder, or move those files."
-        )
+        written = dict(json.loads((folder / MANIFEST).read_bytes())[kind])
+    except (OSError, ValueError, KeyError, TypeError):
+        written = {}
+    for path in _files(folder):
+        stamp = written.get(path.relative_to(folder).as_posix())
+        if stamp is None or stamp != _stamp(path):
+            cause = "has been changed since" if stamp else f"is no part of any {kind} that"
+            raise InputError(
+                f"{path} {cause} isogloss wrote{' it' if stamp else ''}, and would be lost. "
+                f"Name a new folder in place of {folder}."
+            )
 
 
 @contextmanager
@@ -80,7 +90,8 @@ def whole_folder(folder: Path, kind: str) -> Iterator[Path]:
     draft.mkdir(parents=True)
     try:
         yield draft
-        (draft / MANIFEST).write_text(json.dumps({kind: sorted(_contents(draft))}))
+        stamps = {path.relative_to(draft).as_posix(): _stamp(path) for path in _files(draft)}
+        (draft / MANIFEST).write_text(json.dumps({kind: stamps}))
         require_replaceable(folder, kind)
         if folder.exists():
             folder.rename(former)

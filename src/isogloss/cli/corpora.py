@@ -58,3 +58,72 @@ def distances(
     """Write speaker vectors and acoustic distances between sites, made without labels."""
     isogloss.distances(reading.read(corpus), recipe, encoder=encoder, out=out)
     remark(f"Wrote {', '.join(str(path) for path in sorted(out.glob('*.tsv')))}")
+
+
+@reads_corpus
+def prepare(
+    reading: Reading,
+    corpus: CorpusPath,
+    out: Annotated[Path, Option(metavar="DIR", help="Where corpus.csv and the turns go.")],
+    lengths: Annotated[
+        str, Option(metavar="MIN-MAX", help="Seconds a clip; one number for exactly that.")
+    ] = "1-10",
+    interviewers: Annotated[
+        list[Path] | None,
+        Option(
+            "--interviewer", metavar="AUDIO", help="A sample of an interviewer's voice. Repeatable."
+        ),
+    ] = None,
+    voices: Annotated[
+        int | None,
+        Option(
+            min=1,
+            max=20,
+            help="How many people speak in a recording; 1 skips diarization. Default: find out.",
+        ),
+    ] = None,
+    diarizer: Annotated[
+        str | None,
+        Option(
+            metavar="pyannote|NAME_OR_FOLDER",
+            help="A pyannote pipeline, in place of the built-in one.",
+        ),
+    ] = None,
+    clean: Annotated[
+        list[str] | None,
+        Option(metavar="loudness|noise|music", help="Write cleaned audio. Repeatable."),
+    ] = None,
+    json: Json = False,
+) -> None:
+    """Turn long interviews into a corpus of the informants' speech."""
+    prepared = isogloss.prepare(
+        reading.read(corpus, interviews=True),
+        out,
+        lengths=lengths,
+        interviewers=interviewers or (),
+        voices=voices,
+        diarizer=diarizer,
+        clean=clean or (),
+    )
+    rows = prepared.recordings[["recording", "speaker", "voices", "rule", "speech_s", "kept_s"]]
+    if json:
+        print_json(
+            {
+                "clips": len(prepared.corpus),
+                "left_out": prepared.left_out,
+                "recordings": rows.to_dict("records"),
+                "findings": prepared.findings,
+            }
+        )
+    else:
+        cells = [
+            [*map(str, row[:4]), *(f"{seconds / 60:.1f}" for seconds in row[4:])]
+            for row in rows.to_numpy()
+        ]
+        print_table("", ["Recording", "Speaker", "Voices", "Chosen by", "Minutes", "Kept"], cells)
+        say(
+            f"Wrote {counted(len(prepared.corpus), 'clip')} to {out / 'corpus.csv'}; {counted(prepared.left_out, 'recording')} left out."
+        )
+        say(
+            f"To correct the turns, edit {out / 'turns'} in Praat, and prepare {out / 'recordings.csv'} into a new folder."
+        )

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -69,6 +70,9 @@ def predict(
     min_confidence: Annotated[
         float, Option(min=0, max=1, help="Give no label under this probability.")
     ] = 0.0,
+    each_voice: Annotated[
+        bool, Option("--each-voice", help="Find the voices in each recording, and answer for each.")
+    ] = False,
     geojson: Annotated[
         Path | None, Option(metavar="FILE", help="Also write the places and their regions.")
     ] = None,
@@ -85,7 +89,7 @@ def predict(
             raise InputError(f"{geojson} exists. Name a new file, or one that ends in .geojson.")
     if not model.card.speakers_known:
         remark("Note: this model was trained without speaker ids, so it may be too sure.")
-    for prediction in _predictions(model, sources, reading, asking):
+    for prediction in _predictions(model, sources, reading, each_voice, asking):
         if json:
             print_json(
                 prediction.to_dict()
@@ -104,22 +108,30 @@ def predict(
 
 
 def _predictions(
-    model: "Model", sources: list[Path], reading: Reading, asking: dict[str, Any]
+    model: "Model", sources: list[Path], reading: Reading, each_voice: bool, asking: dict[str, Any]
 ) -> Iterator["Prediction"]:
-    from isogloss.corpus.layouts import audio_files, is_corpus
+    from isogloss.corpus.layouts import ANNOTATIONS, audio_files, is_corpus
 
     by_speaker = bool(reading.sheets or reading.tiers or reading.where or reading.columns)
     for corpora, run in groupby(sources, lambda source: by_speaker or is_corpus(source)):
         if corpora:
             for source in run:
-                yield from model.predict_speakers(reading.read(source), **asking)
+                every_tier = source.suffix.lower() in ANNOTATIONS and not (
+                    reading.tiers or reading.sheets
+                )
+                corpus = (replace(reading, tiers=["*"]) if every_tier else reading).read(source)
+                yield from model.predict_speakers(corpus, **asking)
         else:
             paths = [
                 path
                 for source in run
                 for path in (audio_files(source) if source.is_dir() else [source])
             ]
-            yield from model.predict_files(paths, channel=reading.channel, **asking)
+            if each_voice:
+                for path in paths:
+                    yield from model.predict_voices(path, channel=reading.channel, **asking)
+            else:
+                yield from model.predict_files(paths, channel=reading.channel, **asking)
 
 
 def _frequencies(texts: list[str]) -> dict[str, float]:

@@ -14,7 +14,18 @@ from isogloss.base.errors import Finding, InputError, listing
 COORDINATES = "coordinates"
 POSITION = ["latitude", "longitude"]
 ORIGIN = "_origin"  # where a row came from, for messages
-NOT_LABELS = {"path", "start", "end", "channel", "speaker", "text", *POSITION, ORIGIN}
+NOT_LABELS = {
+    "path",
+    "start",
+    "end",
+    "channel",
+    "speaker",
+    "text",
+    "annotation",
+    "cleaning",
+    *POSITION,
+    ORIGIN,
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False)

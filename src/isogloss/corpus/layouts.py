@@ -7,6 +7,7 @@ from pathlib import Path
 
 from isogloss.audio.decode import SUFFIXES
 from isogloss.base.errors import InputError
+from isogloss.base.files import MANIFEST
 
 TABLES = {".csv", ".tsv", ".txt", ".tab"}
 WORKBOOKS = {".xlsx", ".xlsm"}
@@ -57,9 +58,7 @@ def files_under(folder: Path, suffixes: Collection[str]) -> list[Path]:
     """Hidden files, and folders that isogloss wrote, are passed over."""
     found, seen = [], set()
     for root, folders, names in os.walk(folder, followlinks=True):
-        if (real := os.path.realpath(root)) in seen or (
-            ".isogloss" in names and root != str(folder)
-        ):
+        if (real := os.path.realpath(root)) in seen or (MANIFEST in names and root != str(folder)):
             folders.clear()
             continue
         seen.add(real)

@@ -160,7 +160,9 @@ def _choose(
 
 
 def _matches(tier: Tier, patterns: Sequence[str]) -> bool:
-    """By its name; or by its speaker, if it is that speaker's main tier."""
+    """By its name; or by its speaker, if it is that speaker's main tier. `*` is every main tier."""
+    if list(patterns) == ["*"]:
+        return tier.main
     names = [folded(tier.name), *([folded(tier.speaker)] if tier.main and tier.speaker else [])]
     return any(name == p or fnmatchcase(name, p) for name in names for p in map(folded, patterns))
 

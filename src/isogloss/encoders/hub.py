@@ -6,6 +6,7 @@ from pathlib import Path
 from isogloss.base.errors import InputError
 
 REVISIONS = {
+    "onnx-community/pyannote-segmentation-3.0": "733a93b6473d019a773298e08cefa686894b1854",
     "openai/whisper-base": "e37978b90ca9030d5170a5c07aadb050351a65bb",
     "openai/whisper-small": "973afd24965f72e36ca33b3055d56a652f456b4d",
 }
@@ -22,7 +23,7 @@ def version(name: str) -> str:
 def fetch(name: str, filename: str) -> Path:
     if Path(name).is_dir():
         if not (Path(name) / filename).is_file():
-            raise InputError(f"{name} has no {filename}. Name a folder saved by transformers.")
+            raise InputError(f"{name} has no {filename}. Name a folder with the model's files.")
         return Path(name) / filename
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     from huggingface_hub import hf_hub_download

@@ -1,4 +1,4 @@
-"""Whisper's log-mel spectrogram, of the speech alone and at one level."""
+"""Mel spectrograms, of the speech alone and at one level."""
 
 from functools import cache
 
@@ -24,10 +24,15 @@ def mel_filters(bands: int) -> Array:
     return np.asarray(np.transpose(triangles) * 2 / (edges[2:] - edges[:-2]), np.float32)
 
 
-def log_mel(samples: Array, bands: int) -> Array:
+def mel_power(samples: Array, bands: int, level: float) -> Array:
     """Shape (time, bands). The gain is taken out, since it tells of the recorder alone."""
-    gain = LEVEL / max(np.sqrt(np.mean(np.square(samples))), 1e-9)
+    gain = level / max(np.sqrt(np.mean(np.square(samples))), 1e-9)
     padded = np.pad(samples * np.float32(gain), WINDOW // 2, mode="reflect")
     spectra = np.fft.rfft(np.lib.stride_tricks.sliding_window_view(padded, WINDOW)[:-1:HOP] * HANN)
-    mel = np.log10(np.maximum(np.square(np.abs(spectra)) @ mel_filters(bands), 1e-10))
+    return np.asarray(np.square(np.abs(spectra)) @ mel_filters(bands))
+
+
+def log_mel(samples: Array, bands: int) -> Array:
+    """As Whisper takes it."""
+    mel = np.log10(np.maximum(mel_power(samples, bands, LEVEL), 1e-10))
     return np.asarray((np.maximum(mel, mel.max() - 8) + 4) / 4)

@@ -40,9 +40,7 @@ def audit(
         ],
         columns=list(CONDITIONS.values()),
     ).dropna()
-    others = [
-        c for c in table if c not in {*NOT_LABELS, *targets, "site", "recording", "annotation"}
-    ]
+    others = [c for c in table if c not in {*NOT_LABELS, *targets, "site", "recording"}]
     for target in (target for target in targets if target != COORDINATES):
         unit = "speaker" if why_not_sites(table, [target]) else "site"
         rows = pd.DataFrame(

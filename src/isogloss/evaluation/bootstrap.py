@@ -47,13 +47,13 @@ class Bootstrap:
         if self.count < 2:
             return None
         tail = ndtr(self._widening * stdtrit(self.count - 1, ALPHA / 2))
-        return [float(end) for end in np.quantile(statistic[1:], [tail, 1 - tail])]
+        return [float(end) for end in np.quantile(_centred(statistic), [tail, 1 - tail])]
 
     def p_value(self, difference: Array) -> float:
         """Two-sided, for no difference."""
         if self.count < 2:
             return 1.0
-        draws = difference[1:]
+        draws = _centred(difference)
         beyond = min((draws <= 1e-12).sum(), (draws >= -1e-12).sum())
         z = ndtri(min((beyond + 0.5) / (len(draws) + 1), 0.5))
         # If all groups agree, that happens by chance this often.
@@ -61,6 +61,13 @@ class Bootstrap:
 
     def is_positive(self, difference: Array) -> bool:
         return bool(difference[0] > 0 and self.p_value(difference) < ALPHA)
+
+
+def _centred(statistic: Array) -> Array:
+    """The draws, about the estimate. Draws that miss a rare class would else flatter the score."""
+    draws = statistic[1:]
+    bias = draws.mean() - statistic[0]
+    return draws - bias if abs(bias) > 0.2 * draws.std() else draws
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

@@ -102,7 +102,9 @@ def _label_scores(rows: pd.DataFrame, target: str) -> Scores:
         name: bootstrap.is_positive(drawn[name] - baseline[name])
         for name in ("accuracy", "balanced_accuracy")
     }
-    intervals = {name: bootstrap.interval(values) for name, values in drawn.items()}
+    intervals = {
+        name: _within_range(bootstrap.interval(values), name) for name, values in drawn.items()
+    }
     if (truth == guess).all() and bootstrap.count > 1:  # no draw can differ; the binomial bound can
         intervals = {name: [(ALPHA / 2) ** (1 / bootstrap.count), 1.0] for name in drawn}
 
@@ -140,6 +142,10 @@ def _label_scores(rows: pd.DataFrame, target: str) -> Scores:
             c.rpartition("_from_")[2]: float((rows[c] == rows[target]).mean()) for c in derived
         },
     }
+
+
+def _within_range(ends: list[float] | None, measure: str) -> list[float] | None:
+    return ends and np.clip(ends, -1 if measure == "kappa" else 0, 1).tolist()
 
 
 def _sureness(confidence: Array, right: Array) -> Scores:

@@ -21,5 +21,6 @@ class Card(Struct, frozen=True):
     hours: float
     left_out: int
     speakers_known: bool
+    cleaning: tuple[str, ...]  # what the corpus had, and so what new audio gets
     targets: dict[str, TargetCard]
     findings: list[Finding]

@@ -24,6 +24,7 @@ from isogloss.models.places import Place
 from isogloss.models.pooling import Totals
 from isogloss.models.prediction import Prediction
 from isogloss.models.saved import Parts, read_parts, write_parts
+from isogloss.speech.cleaning import cleaned, cleaned_alike
 
 if TYPE_CHECKING:  # one file's prediction must not wait for pandas to load
     from isogloss.corpus.corpus import Corpus
@@ -72,6 +73,20 @@ class Model(Parts):
         asking = Asking.of(self.labels, prior, min_confidence)
         return parallel(lambda path: self._predict(Path(path), channel, asking), paths, ahead=32)
 
+    def predict_voices(
+        self,
+        interview: PathLike,
+        *,
+        channel: int | str | None = None,
+        prior: Prior | None = None,
+        min_confidence: float = 0.0,
+    ) -> list[Prediction]:
+        """Find the voices in a recording, and answer for each, the most talkative first."""
+        from isogloss.speech.voices import voices_in
+
+        corpus = voices_in(Path(interview), None if channel is None else parse_channel(channel))
+        return self.predict_speakers(corpus, prior=prior, min_confidence=min_confidence)
+
     def predict_speakers(
         self, corpus: "Corpus", *, prior: Prior | None = None, min_confidence: float = 0.0
     ) -> list[Prediction]:
@@ -103,7 +118,8 @@ class Model(Parts):
             return [replace(prediction, speaker=str(name)) for prediction in found]
 
         with FrameCache(self.encoder) as cache:
-            material = Material.encode(corpus.table, corpus.clips(), cache)
+            clips = cleaned_alike(corpus.clips(), corpus.table.get("cleaning"), self.card.cleaning)
+            material = Material.encode(corpus.table, clips, cache)
             speakers = corpus.table.groupby("speaker", sort=False).indices.items()
             return [prediction for found in parallel(answer, speakers) for prediction in found]
 
@@ -114,7 +130,9 @@ class Model(Parts):
         path, meter = str(source) if isinstance(source, Path) else None, Meter()
         with single_threaded_blas():
             try:
-                totals = self.pooling.pool(self.encoder.encode(clip, meter))
+                totals = self.pooling.pool(
+                    self.encoder.encode(cleaned(clip, self.card.cleaning), meter)
+                )
             except AudioError as error:
                 return self._abstain(path, Inspection.failed(error))
             inspection = Inspection.of(meter)

@@ -19,6 +19,7 @@ from isogloss.models.material import Material
 from isogloss.models.model import Model
 from isogloss.models.recipe import Recipe, read_recipe
 from isogloss.models.trainer import Trainer, sampling_findings
+from isogloss.speech.cleaning import cleaned_alike, parse_steps
 
 MANY_SITES = 20
 
@@ -37,7 +38,8 @@ def train(
     findings = tell(
         [*corpus.findings, *label_findings(table, targets), *sampling_findings(table, recipe)]
     )
-    clips, everything = corpus.clips(), np.ones(len(corpus), bool)
+    cleaning, everything = parse_steps(table.get("cleaning", ())), np.ones(len(corpus), bool)
+    clips = cleaned_alike(corpus.clips(), table.get("cleaning"), cleaning)
     with FrameCache(Encoder.build(recipe.encoder)) as cache:
         material = Material.encode(table, clips, cache).with_copies(everything, recipe)
         findings += tell(material.findings())
@@ -60,6 +62,7 @@ def train(
         / 3600,
         left_out=int((~material.usable).sum()),
         speakers_known=corpus.has_speakers,
+        cleaning=cleaning,
         targets={
             name: TargetCard(splits[name], fit.held_out, fit.setting) for name, fit in fits.items()
         },

@@ -37,10 +37,14 @@ def svg(
     """Call `draw(axes, *arguments)`. Matplotlib escapes the text, so the result is safe in a page."""
     with _lock, matplotlib.rc_context(STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
-        figure, text = Figure(size, layout="constrained"), io.StringIO()
+        figure, text = Figure(size, layout="compressed"), io.StringIO()
         draw(figure.subplots(), *arguments)
         figure.savefig(
-            text, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"])
+            text,
+            format="svg",
+            bbox_inches="tight",
+            pad_inches=0.05,
+            metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]),
         )
     return Markup(text.getvalue()[text.getvalue().index("<svg") :])
 

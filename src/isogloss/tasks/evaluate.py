@@ -28,6 +28,7 @@ from isogloss.evaluation.verdicts import random_split_findings, score_findings
 from isogloss.models.material import Material
 from isogloss.models.recipe import Recipe, read_recipe
 from isogloss.models.trainer import sampling_findings
+from isogloss.speech.cleaning import cleaned_alike, parse_steps
 from isogloss.tasks.evaluation import Evaluation
 
 LIBRARIES = ("isogloss", "onnxruntime", "numpy", "scipy", "scikit-learn")
@@ -63,7 +64,8 @@ def evaluate(
     if out is not None:
         require_replaceable(Path(out), "evaluation")
     findings = tell([*plan.findings(), *sampling_findings(table[plan.training], recipe)])
-    clips = plan.corpus.clips()
+    cleaning = parse_steps(corpus.table.get("cleaning", ()))
+    clips = cleaned_alike(plan.corpus.clips(), table.get("cleaning"), cleaning)
 
     with FrameCache(Encoder.build(recipe.encoder)) as frames:
         material = Material.encode(table, clips, frames).with_copies(plan.training, recipe)

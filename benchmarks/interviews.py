@@ -1,0 +1,116 @@
+"""Diarization, and the choice of the informant: python benchmarks/interviews.py DATA"""
+
+import json
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from assembled import assemble
+from common import main, run, show
+from scipy.optimize import linear_sum_assignment
+
+import isogloss
+from isogloss.audio.clip import Clip
+from isogloss.corpus.annotations import read_tiers
+from isogloss.speech.diarization import diarize
+
+STEP_S = 0.01
+
+
+def activity(spans, length_s):
+    active = np.zeros(int(length_s / STEP_S), bool)
+    for start, end, *_ in spans:
+        active[round(start / STEP_S) : round(end / STEP_S)] = True
+    return active
+
+
+def errors(reference, found):
+    """Seconds of speech, confusion, misses and false alarms. No collar, and overlap counts."""
+    true, said = (np.array([activity(s, 60) for s in v or [[]]], float) for v in (reference, found))
+    shared = true @ said.T
+    right = shared[linear_sum_assignment(-shared)].sum()
+    true, said = true.sum(axis=0), said.sum(axis=0)
+    confused = np.minimum(true, said).sum() - right
+    return np.array(
+        [true.sum(), confused, (true - said).clip(0).sum(), (said - true).clip(0).sum()]
+    )
+
+
+def conversations(data):
+    totals = {"two speakers": 0, "all": 0}
+    for path in sorted((data / "conversations").glob("*.flac")):
+        reference = [tier.turns for tier in read_tiers(path.with_suffix(".rttm"))]
+        found = diarize(Clip(path))
+        counts = errors(reference, found)
+        show(
+            f"{path.stem}: {len(reference)} voices, {len(found)} found",
+            f"confusion {counts[1] / counts[0]:.3f}",
+            f"DER {counts[1:].sum() / counts[0]:.3f}",
+        )
+        totals["all"] += counts
+        totals["two speakers"] += counts * (len(reference) == 2)
+    for name, counts in totals.items():
+        show(
+            name,
+            f"confusion {counts[1] / counts[0]:.3f}",
+            f"DER {counts[1:].sum() / counts[0]:.3f}",
+        )
+
+
+def informants(data):
+    with tempfile.TemporaryDirectory() as scratch:
+        folder, out = Path(scratch, "interviews"), Path(scratch, "out")
+        folder.mkdir()
+        truth = assemble(data / "vispeech/test.csv", folder)
+        result = run("prepare", folder, "--out", out, "--json")
+        table = isogloss.read_corpus(out / "corpus.csv").table
+        tallies = []
+        for path, turns in truth.items():
+            kept = activity(
+                table.loc[table["speaker"] == path.stem, ["start", "end"]].to_numpy(), 700
+            )
+            own, other = (
+                activity([t for t in turns if t[2] == side], 700) for side in (True, False)
+            )
+            tallies.append(
+                [
+                    (kept & own & ~other).sum(),
+                    (kept & (own | other)).sum(),
+                    (kept & own).sum(),
+                    own.sum(),
+                ]
+            )
+        pure, spoken, caught, total = np.array(tallies).T
+        show(
+            "Speech kept that is the informant's alone",
+            f"{pure.sum() / spoken.sum():.3f}",
+            f"worst interview {(pure / spoken).min():.3f}",
+        )
+        show(
+            "Informant's speech that is kept",
+            f"{caught.sum() / total.sum():.3f}",
+            f"worst interview {(caught / total).min():.3f}",
+        )
+        rules = [row["rule"] for row in json.loads(result.output)["recordings"]]
+        show("Rules used", str({rule: rules.count(rule) for rule in set(rules)}))
+        audio_s = sum(turns[-1][1] for turns in truth.values())
+        show(
+            "prepare, times real time",
+            f"{audio_s / result.seconds:.0f}",
+            f"peak {result.peak_mb:.0f} MB",
+        )
+
+
+def memory(data):
+    for minutes in (10, 120):
+        with tempfile.TemporaryDirectory() as scratch:
+            (path,) = assemble(data / "vispeech/test.csv", Path(scratch), 1, minutes)
+            result = run("prepare", path, "--out", Path(scratch, "out"))
+        show(
+            f"prepare on one recording of {minutes} minutes",
+            f"peak {result.peak_mb:.0f} MB",
+            f"{60 * minutes / result.seconds:.0f} times real time",
+        )
+
+
+main(conversations, informants, memory)

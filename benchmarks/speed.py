@@ -1,0 +1,140 @@
+"""Time and memory: python benchmarks/speed.py DATA. The baseline needs torch and transformers."""
+
+import json
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+from common import main, run, run_python, show
+
+import isogloss
+from isogloss.audio.clip import RATE
+from isogloss.audio.conditions import Meter
+from isogloss.audio.decode import read
+from isogloss.base.graph import Graph
+from isogloss.base.runtime import open_session
+from isogloss.base.threads import parallel
+from isogloss.encoders.encoder import Encoder
+from isogloss.encoders.settings import EncoderSettings
+
+
+def padded_whisper(corpus):
+    """Audio seconds a second of Whisper-base in transformers, each clip padded to 30 s."""
+    import torch
+    from transformers import WhisperFeatureExtractor, WhisperModel
+
+    encoder, features = (
+        WhisperModel.from_pretrained("openai/whisper-base").encoder.eval(),
+        WhisperFeatureExtractor(),
+    )
+    clips, times = corpus.clips(), []
+    for clip in clips[:: len(clips) // 30]:
+        start = time.perf_counter()
+        with torch.inference_mode():
+            encoder(features(read(clip), sampling_rate=RATE, return_tensors="pt").input_features)
+        times.append(time.perf_counter() - start)
+    return 1 / np.median(times)  # clips a second; every clip costs the same
+
+
+def evaluate(data):
+    train, test = data / "vispeech/train.csv", data / "vispeech/test.csv"
+    clips_a_second = padded_whisper(isogloss.read_corpus(train))
+    for recipe in ("default", "fast"):
+        with tempfile.TemporaryDirectory() as cache:
+            command = ("evaluate", train, "--test", test, "--json", "--recipe", recipe)
+            cold, warm = run(*command, cache=cache), run(*command, cache=cache)
+            report = run(*command, "--out", Path(cache, "out"), cache=cache)
+            size = Path(cache, "out/report.html").stat().st_size
+        result = json.loads(cold.output)
+        speed, baseline = (
+            result["hours"] * 3600 / cold.seconds,
+            clips_a_second * result["hours"] * 3600 / result["clips"],
+        )
+        show(
+            f"{recipe}: cold evaluate, audio seconds a second",
+            f"{speed:.0f} ({cold.seconds:.0f} s)",
+            f"padded Whisper-base {baseline:.1f}: {speed / baseline:.1f} times",
+        )
+        show(
+            f"{recipe}: warm evaluate",
+            f"{warm.seconds:.1f} s",
+            f"{cold.seconds / warm.seconds:.1f} times faster than cold",
+        )
+        show(f"{recipe}: peak memory, cold", f"{cold.peak_mb:.0f} MB")
+        extra = report.seconds - warm.seconds
+        show(
+            f"{recipe}: the report",
+            f"{extra:.1f} s, {size / 1e6:.1f} MB",
+            f"{extra / cold.seconds:.0%} of cold",
+        )
+
+
+def monte_carlo(data):
+    train = data / "vispeech/train.csv"
+    encode = (
+        "import isogloss, sys; from isogloss.models.training import *; c = isogloss.read_corpus(sys.argv[1]); "
+        "r = Recipe(); Material.encode(c.table, c.clips(), FrameCache(Encoder.build(r.encoder)))"
+    )
+    with tempfile.TemporaryDirectory() as cache:
+        encoding = run_python("-c", encode, train, cache=cache)
+        run("train", train, "--out", Path(cache, "model"), cache=cache)  # caches the copies too
+        runs = run("evaluate", train, "--monte-carlo", 250, "--json", cache=cache)
+    show(
+        "250 Monte Carlo runs, warm",
+        f"{runs.seconds:.0f} s, {runs.peak_mb:.0f} MB",
+        f"encoding once: {encoding.seconds:.0f} s",
+    )
+
+
+def predict(data):
+    with tempfile.TemporaryDirectory() as scratch:
+        model = Path(scratch, "model")
+        run("train", data / "vispeech/train.csv", "--out", model)
+        clip = data / "vispeech/audio/08167.opus"
+        pairs = [
+            (
+                run("predict", model, clip).seconds,
+                run_python("-c", "import numpy, onnxruntime, av").seconds,
+            )
+            for _ in range(9)
+        ]
+    ours, imports = np.median(pairs, axis=0)
+    show(
+        "predict on one clip, from process start",
+        f"{ours:.2f} s",
+        f"imports alone {imports:.2f} s: {ours / imports:.1f} times",
+    )
+
+
+def encoder(data):
+    """Against one large int8 product in the same runtime, on all cores."""
+    graph, rng = Graph(), np.random.default_rng(0)
+    product = graph.linear(
+        "x", rng.normal(size=(2048, 2048)).astype("f4"), np.zeros(2048, "f4"), int8=True
+    )
+    session, x = (
+        open_session(graph.serialise(["x"], [product])),
+        rng.normal(size=(1024, 2048)).astype("f4"),
+    )
+    start = time.perf_counter()
+    count = len(list(parallel(lambda _: session.run(None, {"x": x})[0][0, 0], range(100))))
+    limit = count * 2 * x.size * 2048 / (time.perf_counter() - start) / 1e9
+
+    model = Encoder.build(EncoderSettings())
+    clips = isogloss.read_corpus(data / "vispeech/train.csv").clips()[::10]
+    windows = [window for clip in clips for window in model.detector.windows(clip, 10, Meter())]
+    start = time.perf_counter()
+    frames = 2 * np.array([len(done.steps) for done in parallel(model.encode_window, windows)])
+    seconds, width = time.perf_counter() - start, 512
+    # Two convolutions, three whole layers, and a fourth that is halved but for its keys and values.
+    products = frames * (6 * 80 * width + (3 + 3 * 12 + 7) * width**2) + frames**2 * 3.5 * 2 * width
+    rate = 2 * products.sum() / seconds / 1e9
+    show(
+        "The encoder alone",
+        f"{rate:.0f} GOP/s, {frames.sum() / 50 / seconds:.0f} times real time",
+        f"int8 products {limit:.0f} GOP/s: {rate / limit:.0%}",
+    )
+
+
+main(evaluate, monte_carlo, predict, encoder)

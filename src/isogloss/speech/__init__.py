@@ -1,0 +1,1 @@
+"""Who speaks when, which voice is the informant, and cleaning."""
