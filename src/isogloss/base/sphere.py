@@ -17,7 +17,7 @@ def to_vectors(positions: ArrayLike) -> Array:
 
 def to_positions(vectors: Array) -> Array:
     x, y, z = np.moveaxis(vectors, -1, 0)
-    return np.degrees(np.stack([np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)], -1))
+    return np.stack([np.degrees(np.arctan2(z, np.hypot(x, y))), np.degrees(np.arctan2(y, x))], -1)
 
 
 def distances_km(these: Array, those: Array) -> Array:

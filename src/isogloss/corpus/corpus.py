@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from isogloss.audio.clip import Clip
@@ -95,4 +96,4 @@ def target_columns(target: str) -> list[str]:
 def is_known(table: pd.DataFrame, target: str) -> Array:
     """Which rows have a value for the target."""
     known = table["latitude"].notna() if target == COORDINATES else table[target] != ""
-    return known.to_numpy(bool)
+    return np.array(known, bool)

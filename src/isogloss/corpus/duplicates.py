@@ -21,10 +21,10 @@ def find_originals(inspections: Sequence[Inspection]) -> Array:
     """For each clip, the position of the first one with the same audio; mostly its own."""
     originals = np.arange(len(inspections))
     heard = np.flatnonzero([inspection.status == "ok" for inspection in inspections])
-    outlines = np.array([inspections[at].conditions.outline_db for at in heard]).reshape(
+    outlines = np.array([inspections[at].conditions.outline_db for at in heard.tolist()]).reshape(
         -1, OUTLINE
     )
-    durations = np.array([inspections[at].conditions.duration_s for at in heard])
+    durations = np.array([inspections[at].conditions.duration_s for at in heard.tolist()])
     if len(heard) < 2:
         return originals
     reach = SAME_OUTLINE_DB * np.sqrt(OUTLINE)

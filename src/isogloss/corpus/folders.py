@@ -66,7 +66,7 @@ def read_folder(source: Path, findings: list[Finding]) -> pd.DataFrame:
         ]
         rows += [{"path": str(sound), "_stem": sound.with_suffix("")} for sound in plain]
     for row in rows:
-        *folders, name = Path(row.pop("_stem")).relative_to(folder).parts
+        *folders, name = Path(str(row.pop("_stem"))).relative_to(folder).parts
         row |= {
             **_meaning([f for f in folders if f.lower() not in PLAIN_FOLDERS]),
             "recording": name,

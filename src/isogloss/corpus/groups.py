@@ -17,7 +17,7 @@ MOST_CONFINED = 0.05  # the share of speakers whose label may be lost by holding
 def voices(table: pd.DataFrame, targets: Sequence[str]) -> Array:
     """A number for each speaker; one who has two labels gets two."""
     columns = ["speaker", *(column for target in targets for column in target_columns(target))]
-    return table.groupby(columns, sort=False, dropna=False).ngroup().to_numpy()
+    return np.array(table.groupby(columns, sort=False, dropna=False).ngroup())
 
 
 def linked(*columns: "Array | pd.Series") -> Array:

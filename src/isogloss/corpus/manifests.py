@@ -46,11 +46,11 @@ def _items(path: Path) -> list[tuple[str, Any]]:
             raise InputError(f"{path} holds more than {MOST_BYTES / 1e9:g} GB. Split it.")
         if ".jsonl" in path.suffixes and content.count(b"\n") > MOST_ROWS:
             raise too_many_rows(path)
-        content = content.decode("utf-8-sig")
+        text = content.decode("utf-8-sig")
         items = (
-            msgspec.json.Decoder().decode_lines(content)
+            msgspec.json.Decoder().decode_lines(text)
             if ".jsonl" in path.suffixes
-            else msgspec.json.decode(content, type=list)
+            else msgspec.json.decode(text, type=list)
         )
     except (
         msgspec.DecodeError,
@@ -109,7 +109,9 @@ def _supervisions(items: list[tuple[str, Item]], path: Path) -> Iterator[Item]:
 
 
 def _supervision(part: Item, start: float, end: float, where: str) -> Item:
-    labels = {key: part[key] for key in ("speaker", "text", "language", "gender") if key in part}
+    labels: Item = {
+        key: part[key] for key in ("speaker", "text", "language", "gender") if key in part
+    }
     return {
         **_labels(part.get("custom") or {}),
         **_labels(labels),

@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import TypeAlias
 
 import pandas as pd
 
 from isogloss.audio.decode import SUFFIXES
 from isogloss.base.errors import Finding, InputError
 from isogloss.base.files import PathLike
+from isogloss.corpus.corpus import ORIGIN
 from isogloss.corpus.folders import read_folder
 from isogloss.corpus.kaldi import read_kaldi
 from isogloss.corpus.layouts import ANNOTATIONS, MANIFESTS, OTHER_WORKBOOKS, WORKBOOKS, index_files
@@ -15,7 +17,7 @@ from isogloss.corpus.manifests import read_manifest
 from isogloss.corpus.paths import locate_all
 from isogloss.corpus.tables import MOST_ROWS, read_table, rename, to_frame, too_many_rows
 
-Source = PathLike | pd.DataFrame
+Source: TypeAlias = PathLike | pd.DataFrame
 
 
 def read_tables(source: Source, columns: Mapping[str, str]) -> list[pd.DataFrame]:
@@ -92,9 +94,7 @@ def _with_paths(table: pd.DataFrame, folder: Path) -> pd.DataFrame:
 def _from_frame(frame: pd.DataFrame, columns: Mapping[str, str]) -> pd.DataFrame:
     if len(frame) > MOST_ROWS:
         raise too_many_rows("The DataFrame")
-    frame = frame.drop(columns="_origin", errors="ignore").reset_index(
-        drop=not any(frame.index.names)
-    )
+    frame = frame.drop(columns=ORIGIN, errors="ignore").reset_index(drop=not any(frame.index.names))
     # pandas turns whole numbers into floats beside a gap, but speaker 7 is not "7.0".
     cells = frame.convert_dtypes().astype(object).where(frame.notna(), "").map(str)
     rows = [[str(name) for name in frame.columns], *cells.to_numpy().tolist()]

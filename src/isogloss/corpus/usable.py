@@ -28,5 +28,5 @@ def unusable_findings(table: pd.DataFrame, inspections: Sequence[Inspection]) ->
             "unreadable" if inspections[row].error else inspections[row].status,
             f"{table[ORIGIN].iat[row]}: {table['path'].iat[row]}: {inspections[row].cause}",
         )
-        for row in np.flatnonzero(~usable_rows(table, inspections))
+        for row in np.flatnonzero(~usable_rows(table, inspections)).tolist()
     ]

@@ -58,7 +58,7 @@ def read_workbook(path: Path, columns: Mapping[str, str]) -> list[pd.DataFrame]:
 
 
 def _rows(sheet: Any) -> Iterator[Row]:
-    merged = {}
+    merged: dict[tuple[int, int], str] = {}
     for area in getattr(getattr(sheet, "merged_cells", None), "ranges", ()):
         if area.min_col == area.max_col:  # a value that spans several rows is meant for each
             merged |= dict.fromkeys(islice(area.cells, 100_000), _text(area.start_cell))

@@ -46,6 +46,7 @@ class Plan:
     ) -> "Plan":
         if folds < 2 or seeds < 1 or runs < 0:
             raise InputError("Use at least 2 folds and 1 seed, and no negative number of runs.")
+        fixed: Trial | None
         if test is not None:
             if split:
                 raise InputError("A test corpus is a split already. Drop --split or --test.")

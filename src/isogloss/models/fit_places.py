@@ -34,7 +34,7 @@ class PlaceCalibration:
         self._vectors = to_vectors([(site.latitude, site.longitude) for site in sites])
         self._between = distances_km(self._vectors, self._vectors)
         self._shares = np.bincount(held_out.classes) / len(held_out.classes)
-        self._scale_km = max(self._shares @ self._between @ self._shares, 1e-3)
+        self._scale_km = max(float(self._shares @ self._between @ self._shares), 1e-3)
         self._scaling = self._closeness() if method == "map" else np.eye(len(sites))
         if method == "sites":
             self._scaling /= np.sqrt(self._shares)

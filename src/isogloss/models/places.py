@@ -4,6 +4,7 @@ from functools import cached_property
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
 from isogloss.base.arrays import Array, softmax, unit_length
 from isogloss.base.sphere import distances_km, least_error, to_positions, to_vectors
@@ -30,7 +31,7 @@ class Region(Struct, frozen=True):
     edge_density: float
 
 
-class Place(Struct, frozen=True, dict=True):
+class Place(Struct, frozen=True):
     latitude: float
     longitude: float
     region: Region
@@ -92,7 +93,7 @@ class PlaceHead(Struct, frozen=True, dict=True, tag="place", tag_field="kind"):
         ((latitude, longitude),) = to_positions(self.points(scores, probabilities)).tolist()
         (edge,), (area,) = self.regions(probabilities, seconds)
         sites = [
-            Site(self.names[at], *self.positions[at].tolist(), float(probabilities[0, at]))
+            replace(self.sites[at], probability=float(probabilities[0, at]))
             for at in np.argsort(-probabilities[0], kind="stable")
         ]
         return Place(latitude, longitude, Region(COVERAGE, float(area), float(edge)), sites)

@@ -60,7 +60,7 @@ class Trainer:
         self._sizes = [max(float(gram.diagonal().mean()), 1e-9) for gram in grams]
         self._ridges = {
             setting: Ridge(
-                sum(w * g for w, g in zip(self._blend(setting), grams, strict=True)),
+                np.add(*(w * g for w, g in zip(self._blend(setting), grams, strict=True))),
                 setting.penalty,
             )
             for setting in recipe.ridge
@@ -142,6 +142,6 @@ def _sites(table: pd.DataFrame, whole: Array) -> tuple[Array, list[Site]]:
         names, positions = names[kept], positions[kept]
     shares = np.bincount(codes, whole) / whole.sum()
     return codes, [
-        Site(name, *at, share)
+        Site(name, at[0], at[1], share)
         for name, at, share in zip(names, positions.tolist(), shares.tolist(), strict=True)
     ]

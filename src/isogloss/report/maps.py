@@ -25,7 +25,7 @@ def errors(axes: Any, speakers: pd.DataFrame) -> None:
     strength = float(np.clip(60 / len(rows), 0.15, 0.6))
     axes.add_collection(
         LineCollection(
-            np.stack([true, guessed], axis=1), colors=GREY, linewidths=0.6, alpha=strength
+            list(np.stack([true, guessed], axis=1)), colors=GREY, linewidths=0.6, alpha=strength
         )
     )
     size = _dot_size(len(rows))

@@ -64,7 +64,8 @@ def _hear(wave: Array) -> Chunk:
     frames = max((len(wave) - FIRST_CENTRE - HOP // 2) // HOP, 0)
     active = VOICES[logits[0, :frames].argmax(axis=1)]
     samples = wave[FIRST_CENTRE - HOP // 2 :][: len(active) * HOP].reshape(-1, HOP)
-    cells, prints, voices = np.full(active.shape, -1, np.int8), [np.zeros((0, WIDTH))], []
+    cells, prints = np.full(active.shape, -1, np.int8), [np.zeros((0, WIDTH))]
+    voices: list[int] = []
     for voice, own in enumerate(active.T):
         alone = own & (active.sum(axis=1) == 1)
         heard = np.flatnonzero(alone if alone.sum() >= LEAST_FRAMES else own)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from isogloss.audio.clip import RATE, Clip
+from isogloss.audio.clip import RATE, Clip, Transform
 from isogloss.audio.decode import AudioError, read_blocks, resample
 from isogloss.base.arrays import Array
 from isogloss.base.errors import InputError, listing, missing_extra
@@ -33,7 +33,7 @@ def parse_steps(names: str | Iterable[str]) -> tuple[str, ...]:
 
 
 def cleaned(clip: Clip, steps: Collection[str]) -> Clip:
-    changes = {"music": WithoutMusic(), "noise": WithoutNoise()}
+    changes: dict[str, Transform] = {"music": WithoutMusic(), "noise": WithoutNoise()}
     clip = replace(
         clip, transforms=(*clip.transforms, *(c for step, c in changes.items() if step in steps))
     )

@@ -25,7 +25,9 @@ def write_textgrid(tiers: Mapping[str, Sequence[Turn]], duration_s: float, path:
 
 def write_rttm(turns: Mapping[str, Array], path: Path) -> None:
     ordered = sorted(
-        (*span, "_".join(name.split())) for name, own in turns.items() for span in own.tolist()
+        (start, end, "_".join(name.split()))
+        for name, own in turns.items()
+        for start, end in own.tolist()
     )
     recording = "_".join(path.stem.split())
     lines = (

@@ -1,0 +1,84 @@
+import logging
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+import isogloss
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+SHARED = Path(__file__).parents[2] / "shared" / "data"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory):
+    os.environ["ISOGLOSS_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(autouse=True)
+def _plain_logging():
+    yield
+    logger = logging.getLogger("isogloss")
+    logger.handlers, logger.propagate = [], True
+
+
+@pytest.fixture(scope="session")
+def data():
+    if not SHARED.is_dir():
+        pytest.skip("the real corpora are not here")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def accents():
+    """Three synthetic accents, with twelve speakers of four clips each."""
+    demo = isogloss.demo_corpus()
+    return demo.select(demo.table["site"].isin(["London", "Edinburgh", "Omaha"]))
+
+
+@pytest.fixture(scope="session")
+def unheard(accents):
+    return accents.select(accents.table["speaker"].str.endswith(("00", "01")))
+
+
+@pytest.fixture(scope="session")
+def training(accents):
+    return accents.select(~accents.table["speaker"].str.endswith(("00", "01")))
+
+
+@pytest.fixture(scope="session")
+def model(training):
+    return isogloss.train(training)
+
+
+@pytest.fixture(scope="session")
+def model_folder(model, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("saved") / "model"
+    model.save(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def speech(unheard):
+    """A few seconds of a Scottish voice that the model has not heard."""
+    from helpers import voice
+
+    return voice(unheard, "synthetic-edinburgh-00")[: 6 * 16_000]
+
+
+@pytest.fixture
+def cli(capsys, monkeypatch):
+    """Runs the command, and gives its exit status, standard output and standard error."""
+    from isogloss.cli.app import main
+
+    def run(*arguments):
+        monkeypatch.setattr("sys.argv", ["isogloss", *map(str, arguments)])
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code, *capsys.readouterr()
+
+    return run

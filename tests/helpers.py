@@ -1,0 +1,94 @@
+import os
+import shutil
+from contextlib import contextmanager
+from dataclasses import replace
+
+import av
+import numpy as np
+import pytest
+
+from isogloss.audio.decode import read, resample
+
+
+def voice(corpus, speaker):
+    own = corpus.select(corpus.table["speaker"] == speaker)
+    return np.concatenate([read(clip) for clip in own.clips()])
+
+
+def write_audio(path, *channels, codec="pcm_s16le", rate=16_000, video=False):
+    samples = np.stack([resample(np.asarray(wave), 16_000, rate) for wave in channels])
+    layout = "mono" if len(channels) == 1 else "stereo"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with av.open(path, "w") as file:
+        picture = file.add_stream("mpeg4", 1, width=16, height=16) if video else None
+        stream = file.add_stream(codec, rate, layout=layout)
+        file.start_encoding()
+        if picture:
+            file.mux([*picture.encode(av.VideoFrame(16, 16, "yuv420p")), *picture.encode(None)])
+        if samples.size:
+            frame = av.AudioFrame.from_ndarray(samples, "fltp", layout)
+            frame.sample_rate, frame.pts = rate, 0
+            file.mux([*stream.encode(frame), *stream.encode(None)])
+    return path
+
+
+def changed(corpus, **columns):
+    return replace(corpus, table=corpus.table.assign(**columns))
+
+
+def write_table(corpus, path):
+    corpus.table.drop(columns="_origin").to_csv(path, index=False)
+    return path
+
+
+def dealt(corpus, values, seed=0):
+    """A value for each row: the speakers get them in turn, in random order."""
+    speakers = np.random.default_rng(seed).permutation(list(corpus.table["speaker"].unique()))
+    return corpus.table["speaker"].map({s: values[n % len(values)] for n, s in enumerate(speakers)})
+
+
+def kinds(findings):
+    return {finding.kind for finding in findings}
+
+
+def message(findings, kind):
+    return " ".join(finding.message for finding in findings if finding.kind == kind)
+
+
+def textgrid(path, tiers, length=60, encoding="utf-8"):
+    lines = [
+        'File type = "ooTextFile"',
+        'Object class = "TextGrid"',
+        "",
+        0,
+        length,
+        "<exists>",
+        len(tiers),
+    ]
+    for name, turns in tiers.items():
+        lines += ['"IntervalTier"', f'"{name}"', 0, length, len(turns)]
+        for start, end, text in turns:
+            lines += [start, end, '"' + text.replace('"', '""') + '"']
+    mark = "" if encoding == "utf-8" else "\ufeff"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes((mark + "\n".join(map(str, lines)) + "\n").encode(encoding))
+    return path
+
+
+@contextmanager
+def browser_page(*flags):
+    """A page in Chromium, with the lists of its requests and of its errors."""
+    from playwright.sync_api import sync_playwright
+
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not program:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not installed")
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=program, args=[*quiet, *flags]).new_page()
+        requests, errors = [], []
+        page.on("request", lambda request: requests.append(request.url))
+        page.on("pageerror", errors.append)
+        page.on("dialog", lambda dialog: (errors.append(dialog.message), dialog.dismiss()))
+        page.on("console", lambda line: line.type == "error" and errors.append(line.text))
+        yield page, requests, errors
