@@ -57,6 +57,12 @@ def conversations(data):
         )
 
 
+def monologues(data):
+    paths = sorted(data.glob("accent-archive/audio/*"))[5::12]
+    whole = sum(len(diarize(Clip(path))) == 1 for path in paths)
+    show("Monologues that stay whole", f"{whole} of {len(paths)}")
+
+
 def informants(data):
     with tempfile.TemporaryDirectory() as scratch:
         folder, out = Path(scratch, "interviews"), Path(scratch, "out")
@@ -113,4 +119,4 @@ def memory(data):
         )
 
 
-main(conversations, informants, memory)
+main(conversations, monologues, informants, memory)

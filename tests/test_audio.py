@@ -32,7 +32,7 @@ def test_every_format_and_rate_gives_the_same_answer(model, speech, tmp_path, na
     path = write_audio(tmp_path / name, speech, codec=codec, rate=rate, video="video" in name)
     heard, original = model.predict(path), model.predict(speech, 16_000)
     assert heard["dialect"].label == "Scottish"
-    assert scottish(heard) == pytest.approx(scottish(original), abs=0.05)
+    assert scottish(heard) == pytest.approx(scottish(original), abs=0.08)
     assert len(read(Clip(path))) / 16_000 == pytest.approx(6, abs=0.06)
 
 

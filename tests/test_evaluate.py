@@ -38,9 +38,9 @@ def test_scores_agree_with_scikit_learn(result):
     assert result.scores.loc[("dialect", "speaker"), "n"] == 36
 
 
-def test_a_dialect_with_one_site_means_speakers_are_held_out(result):
+def test_too_few_sites_mean_that_speakers_are_held_out(result):
     assert result.summary.split == "speaker"
-    assert "only one site" in message(result.findings, "shared-sites")
+    assert "fewer than 5 sites" in message(result.findings, "shared-sites")
     assert result.predictions.groupby("speaker")["fold"].nunique().max() == 1
 
 

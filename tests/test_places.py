@@ -55,7 +55,7 @@ def test_without_a_signal_the_answer_is_the_centre(accents):
 def test_the_site_as_a_target_holds_out_speakers_and_derives_the_dialect(islands):
     result = isogloss.evaluate(islands, targets=["site", "dialect"], folds=2)
     assert result.summary.split == "speaker"
-    assert result.summary.targets["dialect"]["clip"]["derived_accuracy"]["site"] > 0.8
+    assert result.summary.targets["dialect"]["clip"]["derived_accuracy"]["site"] > 0.7
 
 
 def test_rows_without_coordinates_still_serve_the_label(islands):

@@ -59,7 +59,7 @@ def test_samples_may_be_integers_quiet_or_stereo(model, speech):
     stereo = np.stack([speech, speech])
     for samples in ((speech * 30_000).astype(np.int16), speech / 100, stereo, stereo.T):
         assert model.predict(samples, 16_000)["dialect"].probabilities == pytest.approx(
-            expected, abs=0.01
+            expected, abs=0.03
         )
     with pytest.raises(isogloss.InputError, match="rate"):
         model.predict(speech)

@@ -46,6 +46,7 @@ def test_the_demo_does_the_whole_job_and_calls_itself_synthetic(cli, tmp_path):
     assert status == 0
     assert "synthetic-edinburgh-00" in out
     assert "dialect: Scottish" in out
+    assert "has only one site" in err
     assert err.strip().endswith("report.html")
     assert "Synthetic accents" in (tmp_path / "evaluation/report.html").read_text("utf-8")
 

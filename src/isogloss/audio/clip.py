@@ -1,5 +1,6 @@
 """A piece of a recording."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -58,6 +59,7 @@ class Clip:
     channel: int | None = None  # None mixes them all
     transforms: tuple[Transform, ...] = ()
     most_speech_s: float | None = None  # stop listening after this much speech
+    window_s: float = math.inf  # cut it into windows of at most this, whatever the encoder allows
 
 
 def parse_channel(name: str | int) -> int:

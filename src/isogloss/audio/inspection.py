@@ -1,6 +1,7 @@
 """What listening to a clip showed, and whether it can be used."""
 
 import hashlib
+import math
 from functools import lru_cache
 from pathlib import Path
 from typing import Literal
@@ -68,7 +69,8 @@ def fingerprint(clip: Clip) -> str:
         status = clip.audio.stat()
         content = _digest(clip.audio, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
     part = (clip.start_s, clip.end_s, clip.channel, clip.transforms, clip.most_speech_s)
-    return hashlib.sha256(f"{content} {part!r}".encode()).hexdigest()
+    window = "" if math.isinf(clip.window_s) else clip.window_s
+    return hashlib.sha256(f"{content} {part!r}{window}".encode()).hexdigest()
 
 
 @lru_cache(maxsize=2**16)

@@ -47,22 +47,32 @@ class SpeechDetector:
             yield ticks, speech[:, 0]
 
     def windows(self, clip: Clip, longest_s: float, meter: Meter) -> Iterator[Window]:
-        size = int(longest_s / TICK_S)
+        size = int(min(longest_s, clip.window_s) / TICK_S)
         wanted = round(clip.most_speech_s / TICK_S) if clip.most_speech_s else 2**62
         samples, ticks, at = np.zeros((0, TICK), np.float32), np.zeros(0, int), 0
+        by_pauses = False  # a model of single words must hear a word list one word at a time
         for block, probabilities in self.scan(clip, meter):
             kept = np.flatnonzero(is_speech(probabilities))[:wanted]
             samples, ticks = np.concatenate([samples, block[kept]]), np.append(ticks, at + kept)
             at, wanted = at + len(block), wanted - len(kept)
             meter.speech_ticks += len(kept)
-            while len(ticks) > 2 * size:
-                yield Window(samples[:size].ravel(), ticks[:size])
-                samples, ticks = samples[size:], ticks[size:]
+            by_pauses |= clip.window_s < longest_s and len(ticks) > size
+            while count := _next_window(ticks, size, by_pauses):
+                yield Window(samples[:count].ravel(), ticks[:count])
+                samples, ticks = samples[count:], ticks[count:]
             if not wanted:
                 break
         if len(ticks):  # the rest is shared evenly, so that no window is a stub
             for part in np.array_split(np.arange(len(ticks)), -(-len(ticks) // size)):
                 yield Window(samples[part].ravel(), ticks[part])
+
+
+def _next_window(ticks: Array, size: int, by_pauses: bool) -> int:
+    """How many of the waiting ticks make a window already, whatever follows them."""
+    pauses = np.flatnonzero(np.diff(ticks[: 2 * size + 1]) > 1) + 1
+    if by_pauses and len(pauses):
+        return int(pauses[0] if pauses[0] <= size else pauses[0] // 2)
+    return size if len(ticks) > 2 * size else 0
 
 
 def is_speech(probabilities: Array, margin: int = MARGIN) -> Array:

@@ -39,6 +39,11 @@ class Entry:
     inspection: Inspection
     windows: int = 0
 
+    @property
+    def longest_s(self) -> float:
+        """Of its windows, or a little more."""
+        return min(self.inspection.speech_s, self.clip.window_s)
+
 
 class FrameCache:
     """Use it with `with`. It is trimmed only at the end, so that a run encodes nothing twice."""

@@ -16,8 +16,9 @@ from isogloss.models.material import Material
 from isogloss.models.places import PlaceHead
 from isogloss.models.pooling import Pooling
 from isogloss.models.reader import Reader
+from isogloss.models.speech import Speech
 
-BATCH = 256
+CLIPS, BATCH = 32, 256  # pooled at once; given a region at once
 MOST_PROBABILITY_COLUMNS = 30
 
 Readers = Mapping[str, Reader]
@@ -38,10 +39,10 @@ def answer(
 
     def score(own: Array) -> dict[int, list[Columns]]:
         found: dict[int, list[Columns]] = {m: [] for m, test in enumerate(tests) if test[own[0]]}
-        for facts, vectors in _vectors(material, pooling, own):
+        for facts, heard in _hear(material, pooling, own):
             for model, batches in found.items():
-                scores = {t: r.scores(vectors, facts["seconds"]) for t, r in models[model].items()}
-                batches.append({**facts, "scores": scores})
+                read = {target: reader.read(heard) for target, reader in models[model].items()}
+                batches.append({**facts, "read": read})
         return found
 
     batches: list[list[Columns]] = [[] for _ in models]
@@ -51,19 +52,24 @@ def answer(
     return [_read(table, *pair) for pair in zip(models, batches, strict=True)]
 
 
-def _vectors(material: Material, pooling: Pooling, rows: Array) -> Iterator[tuple[Columns, Array]]:
+def _hear(
+    material: Material, pooling: Pooling, rows: Array
+) -> Iterator[tuple[Columns, list[Speech]]]:
     """One speaker's clips in batches, with the whole speaker at the end of the last."""
-    whole = pooling.nothing()
-    for start in range(0, len(rows), BATCH):
-        items = []
-        for row in rows[start : start + BATCH]:
-            totals = material.pool(pooling, [row])
-            whole += totals
-            items.append((row, "clip", totals.seconds, pooling.vector(totals)))
-        if start + BATCH >= len(rows):
-            items.append((rows[0], "speaker", whole.seconds, pooling.vector(whole)))
-        *facts, vectors = map(np.array, zip(*items, strict=True))
-        yield dict(zip(("row", "level", "seconds"), facts, strict=True)), vectors
+    whole = Speech(pooling)
+    for start in range(0, len(rows), CLIPS):
+        batch = list(rows[start : start + CLIPS])
+        heard, levels = [Speech(pooling) for _ in batch], ["clip"] * len(batch)
+        for row, speech in zip(batch, heard, strict=True):
+            for window in map(pooling.totals, material.frames([row])):
+                speech.add(window)
+                whole.add(window)
+        if start + CLIPS >= len(rows):
+            batch, heard, levels = [*batch, rows[0]], [*heard, whole], [*levels, "speaker"]
+        yield (
+            {"row": batch, "level": levels, "seconds": [speech.seconds for speech in heard]},
+            heard,
+        )
 
 
 def _read(table: pd.DataFrame, readers: Readers, batches: list[Columns]) -> pd.DataFrame:
@@ -74,16 +80,17 @@ def _read(table: pd.DataFrame, readers: Readers, batches: list[Columns]) -> pd.D
     }
     truth, seconds = table.iloc[columns["row"]], columns["seconds"]
     for target, reader in readers.items():
-        scores = np.concatenate([batch["scores"][target] for batch in batches])
+        scores, probabilities = np.concatenate([batch["read"][target] for batch in batches], axis=1)
         if isinstance(reader.head, LabelHead):
-            columns |= _labels(target, reader.head, scores, seconds)
+            columns |= _labels(target, reader.head, probabilities)
         else:
-            columns |= _places(reader.head, scores, seconds, to_vectors(truth[POSITION]))
+            columns |= _places(
+                reader.head, scores, probabilities, seconds, to_vectors(truth[POSITION])
+            )
     return pd.DataFrame(columns)
 
 
-def _labels(target: str, head: LabelHead, scores: Array, seconds: Array) -> Columns:
-    probabilities = head.probabilities(scores, seconds)
+def _labels(target: str, head: LabelHead, probabilities: Array) -> Columns:
     columns = {
         f"{target}_predicted": np.array(head.classes, object)[probabilities.argmax(axis=1)],
         f"{target}_confidence": probabilities.max(axis=1),
@@ -95,8 +102,9 @@ def _labels(target: str, head: LabelHead, scores: Array, seconds: Array) -> Colu
     return columns
 
 
-def _places(head: PlaceHead, scores: Array, seconds: Array, truth: Array) -> Columns:
-    probabilities = head.probabilities(scores, seconds)
+def _places(
+    head: PlaceHead, scores: Array, probabilities: Array, seconds: Array, truth: Array
+) -> Columns:
     points = head.points(scores, probabilities)
     parts = (slice(start, start + BATCH) for start in range(0, len(scores), BATCH))
     head.surface  # noqa: B018  (built once, before the threads need it)

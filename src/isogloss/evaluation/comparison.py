@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
+from functools import partial
 from pathlib import PureWindowsPath
 from typing import Any
 
@@ -113,7 +114,7 @@ def compare_clips(pair: pd.DataFrame, target: str) -> Comparison:
 
 def _paper_tests(first: Array, second: Array) -> dict[str, float]:
     tests = {
-        "wilcoxon": stats.wilcoxon,
+        "wilcoxon": partial(stats.wilcoxon, method="approx"),
         "mann_whitney": stats.mannwhitneyu,
         "paired_t": stats.ttest_rel,
     }

@@ -15,6 +15,7 @@ from isogloss.corpus.tables import write_csv
 from isogloss.models.inventory import fit_pooling
 from isogloss.models.material import Material
 from isogloss.models.recipe import Recipe
+from isogloss.models.speech import Speech
 
 DIMENSIONS = 64
 SAMPLE = 1500  # speakers that set the axes
@@ -42,7 +43,7 @@ def measure_likeness(material: Material, recipe: Recipe) -> Likeness:
     pooling = fit_pooling(material.cache, [material.entries[row] for row in rows], recipe)
 
     def sounds(own: Array) -> Array:
-        return pooling.vector(material.pool(pooling, rows[own]))[pooling.split :]
+        return Speech(pooling, material.frames(rows[own])).vector[pooling.split :]
 
     members = list(speakers.values())
     chosen = spread_over(len(members), SAMPLE).tolist()

@@ -21,6 +21,7 @@ class Card(Struct, frozen=True):
     hours: float
     left_out: int
     speakers_known: bool
+    window_s: float | None  # new audio is cut to this, where training heard no full window
     cleaning: tuple[str, ...]  # what the corpus had, and so what new audio gets
     targets: dict[str, TargetCard]
     findings: list[Finding]

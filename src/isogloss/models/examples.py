@@ -14,6 +14,7 @@ from isogloss.corpus.corpus import target_columns
 from isogloss.corpus.groups import voices
 from isogloss.models.material import Material
 from isogloss.models.pooling import Pooling, Totals
+from isogloss.models.speech import Speech
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,7 @@ def pool_examples(
 
     def pool_copy(index: int) -> None:
         row, entry = copies[index]
-        put(starts[-1] + index, row, pooling.pool(cache.frames(entry)))
+        put(starts[-1] + index, row, Speech(pooling, cache.frames(entry)).totals)
 
     list(track(parallel(pool_speaker, range(len(speakers))), "Pooling", len(speakers), "speaker"))
     list(parallel(pool_copy, range(len(copies))))

@@ -41,6 +41,8 @@ class Familiarity:
         )
         excess = held_out - basis @ usual
         margin = max(np.quantile(excess, FAMILIAR), FAMILIAR_SIGMAS * excess.std())
+        # More speech averages out what is said, but not a new microphone, so the limit eases.
+        usual[-1] = usual[-2:].mean()
         return cls(*_shape(means), knots, usual + margin)
 
 

@@ -1,6 +1,7 @@
 """A corpus, encoded, with the extra hearings that training adds."""
 
 import hashlib
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -19,7 +20,7 @@ from isogloss.corpus.duplicates import find_originals
 from isogloss.corpus.groups import linked
 from isogloss.corpus.usable import unusable_findings, usable_rows
 from isogloss.encoders.cache import Entry, FrameCache
-from isogloss.models.pooling import Pooling, Totals
+from isogloss.encoders.encoder import Frames
 from isogloss.models.recipe import Recipe
 
 MOST_COPIES = 500  # of each kind
@@ -56,8 +57,31 @@ class Material:
         """Rows that share a speaker, their very audio or a value of `unit` get one number."""
         return linked(self.table["speaker"], self.table[unit], self.originals)
 
-    def pool(self, pooling: Pooling, rows: Iterable[int]) -> Totals:
-        return pooling.pool(f for row in rows for f in self.cache.frames(self.entries[row]))
+    def frames(self, rows: Iterable[int]) -> Iterator[Frames]:
+        return (frames for row in rows for frames in self.cache.frames(self.entries[row]))
+
+    def fitted_to(self, training: Array) -> "Material":
+        """Cut the other rows into windows no longer than the training rows' are, as a model will."""
+        window_s = self.longest_window_s(training)
+        longer = [
+            row
+            for row, entry in enumerate(self.entries)
+            if not training[row] and entry.longest_s > window_s
+        ]
+        clips, entries = (
+            [replace(self.entries[row].clip, window_s=window_s) for row in longer],
+            list(self.entries),
+        )
+        for row, entry in zip(
+            longer, _encode(clips, self.cache, "Encoding shorter windows"), strict=True
+        ):
+            entries[row] = entry
+        return replace(self, entries=entries)
+
+    def longest_window_s(self, rows: Array) -> float:
+        """A frame knows its place in its window, so longer windows would sound strange."""
+        longest = max([1.0, *(self.entries[row].longest_s for row in np.flatnonzero(rows))])
+        return float(math.ceil(longest)) if longest < self.cache.encoder.window_s else math.inf
 
     def with_copies(self, rows: Array, recipe: Recipe) -> "Material":
         """Add telephone copies and short excerpts of a sample of these rows."""

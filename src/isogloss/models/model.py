@@ -21,9 +21,9 @@ from isogloss.encoders.cache import FrameCache
 from isogloss.models.asking import Asking, Prior
 from isogloss.models.labels import Label, LabelHead
 from isogloss.models.places import Place
-from isogloss.models.pooling import Totals
 from isogloss.models.prediction import Prediction
 from isogloss.models.saved import Parts, read_parts, write_parts
+from isogloss.models.speech import Speech
 from isogloss.speech.cleaning import cleaned, cleaned_alike
 
 if TYPE_CHECKING:  # one file's prediction must not wait for pandas to load
@@ -103,7 +103,7 @@ class Model(Parts):
             if readable := [entry for entry in entries if not entry.inspection.error]:
                 paths = {str(entry.clip.audio) for entry in readable}
                 path = paths.pop() if len(paths) == 1 else None
-                totals = material.pool(self.pooling, rows[material.usable[rows]])
+                speech = Speech(self.pooling, material.frames(rows[material.usable[rows]]))
                 longest = max(
                     (e.inspection for e in readable), key=lambda i: i.conditions.duration_s
                 )
@@ -111,15 +111,15 @@ class Model(Parts):
                     material.entries[row].inspection.speech_s for row in rows[material.usable[rows]]
                 )
                 found.append(
-                    self._answer(path, totals, speech_s, asking)
-                    if totals.frames
+                    self._answer(path, speech, speech_s, asking)
+                    if speech.seconds
                     else self._abstain(path, longest)
                 )
             return [replace(prediction, speaker=str(name)) for prediction in found]
 
         with FrameCache(self.encoder) as cache:
             clips = cleaned_alike(corpus.clips(), corpus.table.get("cleaning"), self.card.cleaning)
-            material = Material.encode(corpus.table, clips, cache)
+            material = Material.encode(corpus.table, list(map(self._as_trained, clips)), cache)
             speakers = corpus.table.groupby("speaker", sort=False).indices.items()
             return [prediction for found in parallel(answer, speakers) for prediction in found]
 
@@ -130,15 +130,19 @@ class Model(Parts):
         path, meter = str(source) if isinstance(source, Path) else None, Meter()
         with single_threaded_blas():
             try:
-                totals = self.pooling.pool(
-                    self.encoder.encode(cleaned(clip, self.card.cleaning), meter)
+                speech = Speech(
+                    self.pooling,
+                    self.encoder.encode(self._as_trained(cleaned(clip, self.card.cleaning)), meter),
                 )
             except AudioError as error:
                 return self._abstain(path, Inspection.failed(error))
             inspection = Inspection.of(meter)
             if inspection.status != "ok":
                 return self._abstain(path, inspection)
-            return self._answer(path, totals, inspection.speech_s, asking)
+            return self._answer(path, speech, inspection.speech_s, asking)
+
+    def _as_trained(self, clip: Clip) -> Clip:
+        return replace(clip, window_s=self.card.window_s or clip.window_s)
 
     def _abstain(self, path: str | None, inspection: Inspection) -> Prediction:
         nothing = dict.fromkeys(self.readers)
@@ -147,10 +151,9 @@ class Model(Parts):
         )
 
     def _answer(
-        self, path: str | None, totals: Totals, speech_s: float, asking: Asking
+        self, path: str | None, speech: Speech, speech_s: float, asking: Asking
     ) -> Prediction:
-        vector, seconds = self.pooling.vector(totals), np.array([totals.seconds])
-        if not self.familiarity.is_familiar(vector[self.pooling.last_mean], totals.seconds):
+        if not self.familiarity.is_familiar(speech.vector[self.pooling.last_mean], speech.seconds):
             known = listing(next(iter(self.readers.values())).head.names)
             message = f"it is unlike the speech that the model learned from: {known}."
             return Prediction(
@@ -164,14 +167,14 @@ class Model(Parts):
             )
         answers: dict[str, Label | Place | None] = {}
         for target, reader in self.readers.items():
-            head, scores = reader.head, reader.scores(vector[None], seconds)
+            head, (scores, probabilities) = (
+                reader.head,
+                reader.read([speech], asking.priors.get(target, 1.0)),
+            )
             if isinstance(head, LabelHead):
-                (probabilities,) = head.probabilities(
-                    scores, seconds, asking.priors.get(target, 1.0)
-                )
-                answers[target] = head.answer(probabilities, asking.min_confidence)
+                answers[target] = head.answer(probabilities[0], asking.min_confidence)
             else:
-                answers[target] = head.answer(scores, seconds)
+                answers[target] = head.answer(scores, probabilities, np.array([speech.seconds]))
         return Prediction(path, "ok", speech_s, answers)
 
 

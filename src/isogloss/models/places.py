@@ -14,6 +14,7 @@ from isogloss.models.surface import Surface
 
 COVERAGE = 0.9
 LIKELIEST = 5
+TWO_HOMES = 0.02  # how likely two origins are, before listening
 
 
 class Site(Struct, frozen=True):
@@ -88,8 +89,19 @@ class PlaceHead(Struct, frozen=True, dict=True, tag="place", tag_field="kind"):
             self.surface.densities(probabilities), self.region_mass(seconds)
         )
 
-    def answer(self, scores: Array, seconds: Array) -> Place:
-        probabilities = self.probabilities(scores, seconds)
+    def with_two_homes(self, probabilities: Array, windows: Array) -> Array:
+        """Allow that speech has two origins, given the probabilities of each of its windows.
+
+        Pooled, the more distinctive origin would hide the other.
+        """
+        shares, pairs = self.shares, np.outer(self.shares, self.shares)
+        for likelihood in windows / shares:
+            pairs *= (likelihood[:, None] + likelihood) / 2
+        one, two = (pairs.diagonal() / shares).sum(), pairs.sum()
+        mixed = TWO_HOMES * two / (TWO_HOMES * two + (1 - TWO_HOMES) * one)
+        return np.asarray((1 - mixed) * probabilities + mixed * pairs.sum(axis=1) / two)
+
+    def answer(self, scores: Array, probabilities: Array, seconds: Array) -> Place:
         ((latitude, longitude),) = to_positions(self.points(scores, probabilities)).tolist()
         (edge,), (area,) = self.regions(probabilities, seconds)
         sites = [

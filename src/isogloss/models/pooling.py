@@ -1,6 +1,5 @@
 """Pools any number of frames into one vector: statistics, then sound by sound."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -82,12 +81,6 @@ class Pooling:
         shares = self.shares(sounds)
         squares = count * (frames.variances + np.square(offset))
         return Totals(count, count * offset, squares, shares.sum(axis=0), shares.T @ sounds)
-
-    def pool(self, windows: Iterable[Frames]) -> Totals:
-        totals = self.nothing()
-        for frames in windows:
-            totals += self.totals(frames)
-        return totals
 
     def vector(self, totals: Totals) -> Array:
         """Both halves have a length of about 1. No speech at all gives zeros."""

@@ -1,5 +1,6 @@
 """Trains a model on a corpus."""
 
+import math
 from collections.abc import Sequence
 from importlib.metadata import version
 
@@ -62,6 +63,9 @@ def train(
         / 3600,
         left_out=int((~material.usable).sum()),
         speakers_known=corpus.has_speakers,
+        window_s=None
+        if math.isinf(window_s := material.longest_window_s(everything))
+        else window_s,
         cleaning=cleaning,
         targets={
             name: TargetCard(splits[name], fit.held_out, fit.setting) for name, fit in fits.items()

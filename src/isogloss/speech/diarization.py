@@ -57,7 +57,7 @@ def _cluster(cells: _Cells, voices: int | None) -> Array:
     best = np.zeros(len(points), int)
     for count in [voices] if voices else range(2, MOST_VOICES + 1):
         if len(sample) >= count:
-            labels = KMeans(count, n_init=4, random_state=0).fit(sample).predict(points)
+            labels = KMeans(count, n_init=10, random_state=0).fit(sample).predict(points)
             best = labels if voices or _are_different_people(cells, labels) else best
     return best
 

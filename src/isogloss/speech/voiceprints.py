@@ -20,7 +20,7 @@ from isogloss.encoders.mel import HOP, mel_power
 
 WEIGHTS = Path(__file__).with_name("resemblyzer.safetensors")
 BANDS, WIDTH, LAYERS = 40, 256, 3
-PIECE = 160  # frames: the 1.6 s that it was trained on
+PIECE = 120  # frames. It was trained on 160, which blurs short turns.
 LEVEL = 0.05
 SAMPLE_SPANS, SAMPLE_S = 8, 5.0
 
@@ -57,7 +57,7 @@ def _session() -> Any:
 
 
 def voiceprints(speech: Array, centres: Array) -> Array:
-    """Vectors of length 1 for the 1.6 s around these samples of a wave without pauses."""
+    """Vectors of length 1 for the 1.2 s around these samples of a wave without pauses."""
     mel = mel_power(speech, BANDS, LEVEL)
     mel = np.resize(mel, (max(len(mel), PIECE), BANDS))  # short speech is repeated
     starts, places = np.unique(

@@ -68,7 +68,8 @@ def evaluate(
     clips = cleaned_alike(plan.corpus.clips(), table.get("cleaning"), cleaning)
 
     with FrameCache(Encoder.build(recipe.encoder)) as frames:
-        material = Material.encode(table, clips, frames).with_copies(plan.training, recipe)
+        material = Material.encode(table, clips, frames).fitted_to(plan.training)
+        material = material.with_copies(plan.training, recipe)
         findings += tell([*material.findings(), *audit(table, material.inspections, targets)])
         require_learnable(
             plan.corpus.select(plan.training & material.usable), targets, "with speech"
