@@ -16,6 +16,7 @@ import isogloss
 from isogloss.audio.clip import RATE
 from isogloss.audio.decode import read, resample
 from isogloss.encoders.settings import EncoderSettings
+from isogloss.models.recipe import Augment
 
 
 def tables(data):
@@ -57,7 +58,7 @@ def telephone(data):
                 clip_scores(train, recipe, test=test)["accuracy"]
                 - clip_scores(train, recipe, test=narrow)["accuracy"]
             )
-            for recipe in (isogloss.Recipe(), isogloss.Recipe(telephone=0))
+            for recipe in (isogloss.Recipe(), isogloss.Recipe(augment=Augment(narrowband=0)))
         ]
     show(
         "vispeech, points lost at 8 kHz", f"{losses[0]:.1f}", f"without the copies: {losses[1]:.1f}"

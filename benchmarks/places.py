@@ -49,7 +49,9 @@ def two_homes(data):
         speakers = []
         for rows in test.table.groupby("speaker").indices.values():
             own = test.select(rows)
-            wave = np.concatenate([np.pad(read(clip), RATE // 2) for clip in own.clips()])[: 20 * RATE]
+            wave = np.concatenate([np.pad(read(clip), RATE // 2) for clip in own.clips()])[
+                : 20 * RATE
+            ]
             home = to_vectors(own.table[["latitude", "longitude"]].iloc[0])
             if near(wave, [home])[0] > 0.5:
                 speakers.append((wave / wave.std() / 20, home))

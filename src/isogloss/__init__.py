@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from isogloss.tasks.evaluation import Evaluation as Evaluation
     from isogloss.tasks.evaluation import compare as compare
     from isogloss.tasks.prepare import prepare as prepare
+    from isogloss.tasks.probe import probe as probe
 
 # Each name is imported when first used, so that a prediction does not load what training needs.
 _HOMES = {
@@ -37,6 +38,7 @@ _HOMES = {
     "evaluate": "tasks.evaluate",
     "load": "models.model",
     "prepare": "tasks.prepare",
+    "probe": "tasks.probe",
     "read_corpus": "corpus.reading",
     "train": "models.training",
 }

@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Exit, Option, Typer
 
 from isogloss.base.errors import InputError
-from isogloss.cli import corpora, evaluations, models
+from isogloss.cli import analyses, corpora, evaluations, models
 from isogloss.cli.output import remark, say
 
 app = Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -21,6 +21,7 @@ for command in (
     evaluations.evaluate,
     evaluations.compare,
     corpora.distances,
+    analyses.probe,
 ):
     app.command()(command)
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from isogloss.base.arrays import Array
+from isogloss.base.arrays import Array, spread_over
 from isogloss.base.progress import track
 from isogloss.base.threads import parallel
 from isogloss.corpus.corpus import target_columns
@@ -54,8 +54,10 @@ def pool_examples(
         chosen[at]
         for at in pd.Series(chosen).groupby(voices(material.table, targets)[rows]).indices.values()
     ]
-    copies = [(row, entry) for row, entry in material.copies if rows[row]][: most // 4]
+    copies = [(row, entry) for row, entry in material.copies if rows[row]]
     windows = np.array([sum(entries[row].windows for row in speaker) for speaker in speakers])
+    room = max(most // 4, most - windows.sum() - len(speakers))
+    copies = [copies[at] for at in spread_over(len(copies), room)]
     parts = _quotas(windows, most - len(copies))
     starts = np.append(0, np.cumsum(parts + 1))
     count = starts[-1] + len(copies)

@@ -1,6 +1,5 @@
 """A corpus, encoded, with the extra hearings that training adds."""
 
-import hashlib
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -9,24 +8,19 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from isogloss.audio.clip import Clip, Transform
+from isogloss.audio.clip import Clip
 from isogloss.audio.inspection import Inspection
-from isogloss.audio.transforms import Narrowband
 from isogloss.base.arrays import Array
-from isogloss.base.errors import Finding
-from isogloss.base.progress import track
+from isogloss.base.errors import Finding, listing
+from isogloss.base.progress import tell, track
 from isogloss.base.threads import parallel
 from isogloss.corpus.duplicates import find_originals
 from isogloss.corpus.groups import linked
 from isogloss.corpus.usable import unusable_findings, usable_rows
 from isogloss.encoders.cache import Entry, FrameCache
 from isogloss.encoders.encoder import Frames
+from isogloss.models.copies import plan_copies
 from isogloss.models.recipe import Recipe
-
-MOST_COPIES = 500  # of each kind
-# Short excerpts teach the model, and its calibration, what little speech is worth.
-EXCERPTS_S = (0.5, 0.5, 1.0, 1.0, 2.0, 4.0)
-EXCERPT_SHARE, FEWEST_EXCERPTS = 0.08, 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,51 +78,22 @@ class Material:
         return float(math.ceil(longest)) if longest < self.cache.encoder.window_s else math.inf
 
     def with_copies(self, rows: Array, recipe: Recipe) -> "Material":
-        """Add telephone copies and short excerpts of a sample of these rows."""
-        planned = list(self._plan_copies(np.flatnonzero(rows & self.usable), recipe))
+        """Add the recipe's copies of a sample of these rows."""
+        chosen = {row: self.entries[row] for row in np.flatnonzero(rows & self.usable).tolist()}
+        planned = list(plan_copies(chosen, self.table["speaker"].tolist(), recipe))
         entries = _encode([clip for _, clip in planned], self.cache, "Encoding copies")
         copies = [(row, e) for (row, _), e in zip(planned, entries, strict=True) if e.windows]
+        if failed := [entry for entry in entries if entry.inspection.error]:
+            names = listing(dict.fromkeys(str(entry.clip.audio) for entry in failed), 3)
+            tell(
+                [
+                    Finding(
+                        "no-copy",
+                        f"Training goes on without copies of {names}: {failed[0].inspection.error}",
+                    )
+                ]
+            )
         return replace(self, copies=copies)
-
-    def _plan_copies(self, rows: Array, recipe: Recipe) -> Iterator[tuple[int, Clip]]:
-        """The audio's content draws the sample, so that other runs find it in the cache."""
-        windows = max(sum(self.entries[row].windows for row in rows), 1)
-        telephone = min(recipe.telephone, MOST_COPIES / windows)
-        excerpts = min(max(EXCERPT_SHARE, FEWEST_EXCERPTS / windows), MOST_COPIES / windows)
-        for row in rows:
-            entry = self.entries[row]
-            stretch_s = entry.inspection.conditions.duration_s / entry.windows
-            for window in range(entry.windows):
-                digest = hashlib.sha256(f"{entry.key} {window} {recipe.seed}".encode()).digest()
-                dice = (np.frombuffer(digest, "<u4") / 2**32).tolist()
-                start_s, length_s = (
-                    entry.clip.start_s + window * stretch_s,
-                    EXCERPTS_S[int(dice[2] * len(EXCERPTS_S))],
-                )
-                if dice[0] < telephone:
-                    yield (
-                        row,
-                        _part(
-                            entry.clip, start_s, stretch_s, recipe.encoder.window_s, Narrowband()
-                        ),
-                    )
-                if dice[1] < excerpts and length_s < 0.7 * stretch_s:
-                    yield (
-                        row,
-                        _part(
-                            entry.clip,
-                            start_s + dice[3] * (stretch_s - length_s),
-                            length_s,
-                            length_s,
-                        ),
-                    )
-
-
-def _part(
-    clip: Clip, start_s: float, length_s: float, speech_s: float, *transforms: Transform
-) -> Clip:
-    span = round(start_s, 3), round(start_s + length_s, 3)
-    return Clip(clip.audio, *span, clip.channel, clip.transforms + transforms, speech_s)
 
 
 def _encode(clips: Sequence[Clip], cache: FrameCache, doing: str) -> list[Entry]:

@@ -23,6 +23,20 @@ class RidgeSetting(Struct, frozen=True, forbid_unknown_fields=True):
     statistics: Share  # the weight of the statistics; the sound units have the rest
 
 
+class Augment(Struct, frozen=True, forbid_unknown_fields=True):
+    """The share of the training windows that get a copy of each kind."""
+
+    narrowband: Share = 0.1  # recorded at 8 kHz
+    telephone: Share = 0.0  # G.711
+    noise: Share = 0.0
+    speed: Share = 0.0
+    masks: Share = 0.0  # SpecAugment
+    voices: Share = 0.0
+    conversion: Literal["shift", "knnvc"] = "shift"
+    references: str | None = None  # a folder with a recording of each reference voice
+    most_copies: Positive = 500  # of each kind but voices
+
+
 class Recipe(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     encoder: EncoderSettings = EncoderSettings()
     units: Annotated[int, Meta(ge=1, le=1024)] = 128
@@ -36,7 +50,7 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
         RidgeSetting(0.5, 0.7),
     )
     most_examples: Annotated[int, Meta(ge=20, le=20_000)] = 5000
-    telephone: Share = 0.1  # the share of the training audio that is also heard at 8 kHz
+    augment: Augment = Augment()
     places: PlaceMethod = "map"
     seed: Annotated[int, Meta(ge=0, lt=2**31)] = 0
 

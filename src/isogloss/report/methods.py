@@ -4,6 +4,7 @@ from isogloss.base.errors import counted, listing
 from isogloss.corpus.corpus import COORDINATES
 from isogloss.evaluation.bootstrap import DRAWS
 from isogloss.evaluation.results import Summary
+from isogloss.models.copies import KINDS
 
 PLACES = {
     "map": "Places were predicted as a probability map, from regressions of closeness to every "
@@ -45,6 +46,8 @@ def methods(summary: Summary) -> str:
     )
     unit = summary.protocol.unit if summary.speakers_known else "clip"
     versions = ", ".join(f"{name} {number}" for name, number in summary.versions.items())
+    shares = {kind: getattr(recipe.augment, kind) for kind in (*KINDS, "voices")}
+    copies = listing(f"{kind} {share:.0%}" for kind, share in shares.items() if share)
     sentences = [
         f"The data were {counted(summary.clips, 'clip')} ({summary.hours:.1f} hours) from {who}.",
         f"Of these, {summary.left_out:,} held no usable speech." if summary.left_out else "",
@@ -54,6 +57,7 @@ def methods(summary: Summary) -> str:
         f"into offsets from up to {recipe.units} sound units found by k-means.",
         "Ridge regression was fitted on both; its penalty, the two blocks' weights and the calibration "
         "were chosen by leaving out each training speaker or site in turn.",
+        f"Training also heard copies of a share of its audio: {copies}." if copies else "",
         PLACES[recipe.places] if COORDINATES in summary.targets else "",
         protocol(summary),
         f"Intervals are 95% expanded percentile intervals from {DRAWS:,} bootstrap draws of {unit}s.",

@@ -10,6 +10,7 @@ import numpy as np
 
 from isogloss.audio.clip import RATE, Clip, Transform
 from isogloss.audio.decode import AudioError, read_blocks, resample
+from isogloss.audio.transforms import Gain
 from isogloss.base.arrays import Array
 from isogloss.base.errors import InputError, listing, missing_extra
 from isogloss.base.threads import parallel
@@ -77,14 +78,6 @@ def _gain(clip: Clip) -> float:
         ),
         5,
     )
-
-
-@dataclass(frozen=True)
-class Gain:
-    factor: float
-
-    def __call__(self, wave: Array) -> Array:
-        return wave * np.float32(self.factor)
 
 
 @dataclass(frozen=True)

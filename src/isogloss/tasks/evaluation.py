@@ -48,7 +48,7 @@ class Evaluation(Results):
 
     def report(self) -> str:
         """The report, as one page of HTML that needs no network."""
-        from isogloss.report.page import render_report
+        from isogloss.report.evaluation import render_report
 
         return render_report(self, self.likeness())
 

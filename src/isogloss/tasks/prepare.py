@@ -233,6 +233,16 @@ def _doubts(speakers: pd.DataFrame) -> Iterator[Finding]:
             f"Whoever talks most was taken for the informant in: {listing(guessed)}. Check their "
             "TextGrids, or give a sample of the interviewer's voice with --interviewer.",
         )
+    if len(
+        crowded := speakers["recording"][
+            (speakers["voices"] > 2) & (speakers["rule"] != "annotation")
+        ]
+    ):
+        yield Finding(
+            "many-voices",
+            f"More than two voices were found, and one kept, in: {listing(crowded)}. If only two "
+            "people speak, add `--voices 2`.",
+        )
     if len(empty := speakers["recording"][speakers["kept_s"] == 0]):
         yield Finding(
             "no-clips", f"No stretch is long enough in: {listing(empty)}. Lower --lengths."

@@ -2,22 +2,19 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
-import jinja2
 import pandas as pd
-from markupsafe import Markup
 
 from isogloss.base.arrays import spread_over
-from isogloss.base.errors import abridged
 from isogloss.corpus.corpus import COORDINATES, POSITION, is_known
 from isogloss.evaluation.likeness import Likeness
 from isogloss.evaluation.results import Results
-from isogloss.evaluation.verdicts import UNDERMINING, verdict
+from isogloss.evaluation.verdicts import verdict
 from isogloss.report import charts, maps
 from isogloss.report.drawing import svg
+from isogloss.report.layout import Chart, Section, render
 from isogloss.report.methods import methods, protocol
-from isogloss.report.tables import Table, breakdown, score_table, worst_errors
+from isogloss.report.tables import breakdown, score_table, worst_errors
 from isogloss.report.umap import umap
 
 MAP_SIZE, HALF_MAP_SIZE = (10.4, 6.4), (5.6, 4.2)
@@ -31,25 +28,6 @@ CURVES = {
     "seconds": ("How much speech is needed?", "Test clips, cut after this much speech."),
     "noise": ("How much noise can it bear?", "Test clips, with noise added."),
 }
-TEMPLATES = jinja2.Environment(
-    loader=jinja2.PackageLoader("isogloss.report", "."),
-    autoescape=True,
-    undefined=jinja2.StrictUndefined,
-)
-
-
-class Chart(NamedTuple):
-    title: str
-    note: str
-    svg: Markup
-    wide: bool = False
-
-
-class Section(NamedTuple):
-    title: str
-    scores: Table | None
-    charts: list[Chart]
-    tables: list[Table]
 
 
 def render_report(results: Results, likeness: Likeness | None) -> str:
@@ -58,15 +36,16 @@ def render_report(results: Results, likeness: Likeness | None) -> str:
     if likeness and (figures := list(_likeness_charts(results, likeness))):
         sections.append(Section("How alike they sound", None, figures, []))
     honest = summary.speaker_held_out or summary.targets
-    return TEMPLATES.get_template("report.html").render(
-        name=Path(summary.corpus).name,
-        summary=summary,
-        verdicts=[verdict(*target) for target in honest.items()],
-        protocol=protocol(summary),
-        warnings=abridged((f for f in summary.findings if f.kind in UNDERMINING), 3),
-        notes=abridged(f for f in summary.findings if f.kind not in UNDERMINING),
-        sections=sections,
-        methods=methods(summary),
+    lead = "With speakers held out: " if summary.speaker_held_out else ""
+    who = f" from {summary.speakers:,} speakers" if summary.speakers_known else ""
+    return render(
+        Path(summary.corpus).name,
+        f"An isogloss evaluation of {summary.clips:,} clips{who}.",
+        [lead + verdict(*target) for target in honest.items()],
+        protocol(summary),
+        summary.findings,
+        sections,
+        methods(summary),
     )
 
 

@@ -1,0 +1,45 @@
+"""A clip's or a speaker's speech, pooled."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+import numpy as np
+
+from isogloss.base.arrays import Array
+from isogloss.encoders.encoder import Frames
+from isogloss.models.pooling import Pooling, Totals
+
+MOST_WINDOWS = 12
+
+
+class Speech:
+    """The totals of all its windows, and an evenly spaced sample of them, however many there are."""
+
+    def __init__(self, pooling: Pooling, windows: Iterable[Frames] = ()) -> None:
+        self._pooling, self.totals = pooling, pooling.nothing()
+        self.count, self._stride = 0, 1
+        self._sample: list[Totals] = []
+        for frames in windows:
+            self.add(pooling.totals(frames))
+
+    def add(self, window: Totals) -> None:
+        self.totals += window
+        if self.count % self._stride == 0:
+            self._sample.append(window)
+        if len(self._sample) > MOST_WINDOWS:
+            self._sample, self._stride = self._sample[::2], 2 * self._stride
+        self.count += 1
+
+    @property
+    def seconds(self) -> float:
+        return self.totals.seconds
+
+    @cached_property
+    def vector(self) -> Array:
+        return self._pooling.vector(self.totals)
+
+    @cached_property
+    def windows(self) -> tuple[Array, Array]:
+        """The sampled windows' vectors and seconds."""
+        vectors = np.array([self._pooling.vector(window) for window in self._sample])
+        return vectors, np.array([window.seconds for window in self._sample])
