@@ -23,7 +23,9 @@ def errors(data):
             show(
                 f"{name}, {method}: mean (interval), median km",
                 f"{scores['mean_km']:.1f} ({low:.0f} to {high:.0f}), {scores['median_km']:.1f}",
-                f"centre {scores['baseline_km']:.1f}, beaten: {scores['beats_baseline']}; coverage {scores['coverage']:.3f}, median area {scores['median_area_km2']:,.0f} km²",
+                f"centre {scores['baseline_km']:.1f}, beaten: {scores['beats_baseline']}; "
+                f"coverage {scores['coverage']:.3f}, median area {scores['median_area_km2']:,.0f} "
+                "km²",
             )
 
 

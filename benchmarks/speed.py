@@ -73,8 +73,9 @@ def evaluate(data):
 def monte_carlo(data):
     train = data / "vispeech/train.csv"
     encode = (
-        "import isogloss, sys; from isogloss.models.training import *; c = isogloss.read_corpus(sys.argv[1]); "
-        "r = Recipe(); Material.encode(c.table, c.clips(), FrameCache(Encoder.build(r.encoder)))"
+        "import isogloss, sys; from isogloss.models.training import *; c = "
+        "isogloss.read_corpus(sys.argv[1]); r = Recipe(); Material.encode(c.table, c.clips(), "
+        "FrameCache(Encoder.build(r.encoder)))"
     )
     with tempfile.TemporaryDirectory() as cache:
         encoding = run_python("-c", encode, train, cache=cache)

@@ -8,7 +8,6 @@ import pytest
 from helpers import write_audio
 
 import isogloss
-from isogloss.audio.clip import Clip
 from isogloss.audio.decode import read
 
 
@@ -34,7 +33,7 @@ def test_demucs_writes_the_vocals(interview, tmp_path, monkeypatch):
     before, after = (read(cleaned(interview.clips()[0], steps)) for steps in ([], ["music"]))
     assert after.shape == before.shape
     assert np.isfinite(after).all()
-    assert 0 < np.abs(after - before).mean()
+    assert np.abs(after - before).mean() > 0
 
 
 def test_a_pyannote_pipeline_from_a_folder_gives_the_turns(interview, tmp_path):

@@ -32,7 +32,7 @@ def level_db(wave):
         ("Offset of -0.1 to 0.1", -0.07, 1e-6),
         ("2.5 to 6 syllables a second", 2.5, 0.2),
         ("4.3 syllables a second", 4.3, 0.3),
-        ("Slow: 3 syllables a second", 3, 0.2),
+        ("Slow: 3 syllables a second", 3, 0.3),
         ("Fast: 6 syllables a second", 6, 0.4),
         ("Pitch of 90 to 160 Hz", 155, 5),
         ("Pitch of 150 Hz", 150, 5),

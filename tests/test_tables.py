@@ -89,7 +89,8 @@ def test_near_identical_labels_become_one_class_with_a_finding(tmp_path):
 
 
 def test_an_open_quote_swallows_no_row(tmp_path):
-    rows = 'client_id\tpath\tsentence\tup_votes\tdown_votes\taccent\na\t1.mp3\t"Come in\t2\t0\tus\nb\t2.mp3\tShe said "no"\t2\t0\t\n'
+    rows = "client_id\tpath\tsentence\tup_votes\tdown_votes\taccent\n"
+    rows += 'a\t1.mp3\t"Come in\t2\t0\tus\nb\t2.mp3\tShe said "no"\t2\t0\t\n'
     table = cells(read(tmp_path, rows, "validated.tsv"))
     assert (table["text"], table["dialect"]) == (['"Come in', 'She said "no"'], ["us", ""])
     assert table["path"][0] == str(tmp_path / "clips/1.mp3")

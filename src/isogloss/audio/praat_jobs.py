@@ -86,7 +86,7 @@ def resynthesise(
 
 
 def tempo_for(wave: Array, range_hz: Range, rate: float) -> float:
-    """The tempo that gives this articulation rate. Fast syllables merge, so it is found by trial."""
+    """The tempo that gives this articulation rate. Syllables merge, so it is found by trial."""
     tempo, tried = rate / articulation_rate(wave), []
     for _ in range(6):
         tempo = float(np.clip(tempo, 0.34, 3))
@@ -94,22 +94,23 @@ def tempo_for(wave: Array, range_hz: Range, rate: float) -> float:
         tried.append((abs(ratio - 1), tempo))
         if abs(ratio - 1) < 0.04:
             break
-        tempo *= ratio
+        tempo *= ratio**1.3  # the count follows the tempo only in part
     return round(min(tried)[1], 3)
 
 
 def subtract_noise(wave: Array) -> Array:
     """Boll's spectral subtraction. Praat finds the stretch of noise itself."""
-    band_hz, smoothing_hz, window_s = (80, RATE / 2), 40, 0.025
+    band_hz, smoothing_hz, window_s, reduction_db = (80, RATE / 2), 40, 0.025, -20
     return _wave(
         call(
             _sound(wave),
-            "Remove noise",
+            "Reduce noise",
             0,
             0,
             window_s,
             *band_hz,
             smoothing_hz,
+            reduction_db,
             "spectral-subtraction",
         )
     )

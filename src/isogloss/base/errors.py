@@ -42,5 +42,6 @@ def abridged(findings: Iterable[Finding], most: int = 20) -> list[str]:
 
 def missing_extra(feature: str, extra: str) -> InputError:
     return InputError(
-        f'{feature} needs the `{extra}` extra. In the folder of isogloss, run: pip install ".[{extra}]"'
+        f"{feature} needs the `{extra}` extra. In the folder of isogloss, run: "
+        f'pip install ".[{extra}]"'
     )

@@ -21,7 +21,10 @@ def probe(
         Option(
             "--feature",
             metavar="NAME",
-            help="Only these: rms, dc_offset, articulation_rate, pitch_mean, pitch_spread, hnr, length. Repeatable.",
+            help=(
+                "Only these: rms, dc_offset, articulation_rate, pitch_mean, pitch_spread, hnr, "
+                "length. Repeatable."
+            ),
         ),
     ] = None,
     monte_carlo: Annotated[

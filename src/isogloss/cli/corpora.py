@@ -29,7 +29,8 @@ def check(
         print_json(checked)
     else:
         say(
-            f"{counted(checked.clips, 'clip')}, {counted(checked.speakers, 'speaker')}, {checked.hours:.2f} hours"
+            f"{counted(checked.clips, 'clip')}, {counted(checked.speakers, 'speaker')}, "
+            f"{checked.hours:.2f} hours"
         )
         for target, labels in checked.labels.items():
             if target == "coordinates":
@@ -122,8 +123,10 @@ def prepare(
         ]
         print_table("", ["Recording", "Speaker", "Voices", "Chosen by", "Minutes", "Kept"], cells)
         say(
-            f"Wrote {counted(len(prepared.corpus), 'clip')} to {out / 'corpus.csv'}; {counted(prepared.left_out, 'recording')} left out."
+            f"Wrote {counted(len(prepared.corpus), 'clip')} to {out / 'corpus.csv'}; "
+            f"{counted(prepared.left_out, 'recording')} left out."
         )
         say(
-            f"To correct the turns, edit {out / 'turns'} in Praat, and prepare {out / 'recordings.csv'} into a new folder."
+            f"To correct the turns, edit {out / 'turns'} in Praat, and prepare "
+            f"{out / 'recordings.csv'} into a new folder."
         )

@@ -124,5 +124,6 @@ def demo(
         for prediction in predictions:
             print_prediction(prediction)
     remark(
-        f"\nThe model is {out / 'model'}. Open the report: {(out / 'evaluation/report.html').resolve()}"
+        f"\nThe model is {out / 'model'}. Open the report: "
+        f"{(out / 'evaluation/report.html').resolve()}"
     )

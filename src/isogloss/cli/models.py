@@ -49,7 +49,8 @@ def train(
     if json:
         return print_json(card)
     say(
-        f"Saved {out}: learned from {card.clips:,} clips of {card.speakers:,} speakers, {card.left_out:,} left out."
+        f"Saved {out}: learned from {card.clips:,} clips of {card.speakers:,} speakers, "
+        f"{card.left_out:,} left out."
     )
     for target, facts in card.targets.items():
         say(held_out_verdict(target, facts))

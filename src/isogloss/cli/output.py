@@ -88,7 +88,8 @@ def print_prediction(prediction: "Prediction") -> None:
                 f"{site.site} {_percent(site.probability)}" for site in answer.sites[:3]
             )
             say(
-                f"  {target}: {answer.latitude:.3f}, {answer.longitude:.3f}, in a 90% region of {answer.region.area_km2:,.0f} km² (nearest in sound: {sites})"
+                f"  {target}: {answer.latitude:.3f}, {answer.longitude:.3f}, in a 90% region of "
+                f"{answer.region.area_km2:,.0f} km² (nearest in sound: {sites})"
             )
     return None
 

@@ -110,7 +110,8 @@ def _settle_positions(table: pd.DataFrame, faulty: set[int]) -> list[tuple[int, 
         faults.append(
             (
                 row,
-                f"site '{table.at[row, 'site']}' is at {here} here, but at {there} in {home.at[row, ORIGIN]}. Correct one, or give the two places different names.",
+                f"site '{table.at[row, 'site']}' is at {here} here, but at {there} in "
+                f"{home.at[row, ORIGIN]}. Correct one, or give the two places different names.",
             )
         )
     table[POSITION] = home[POSITION]

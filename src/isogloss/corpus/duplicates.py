@@ -57,7 +57,10 @@ def duplicate_findings(table: pd.DataFrame, inspections: Sequence[Inspection]) -
         )
         remedy = "Remove one of them."
         if one != other:
-            remedy = f"It stands under both {one} and {other}, who are therefore kept on one side of a split. {remedy}"
+            remedy = (
+                f"It stands under both {one} and {other}, who are therefore kept on one side of a "
+                f"split. {remedy}"
+            )
         findings.append(
             Finding("duplicate-audio", f"{here}: it is the same audio as {there}. {remedy}")
         )

@@ -28,7 +28,7 @@ PLAIN_FOLDERS = {
 
 
 def read_folder(source: Path, findings: list[Finding]) -> pd.DataFrame:
-    """A row for each recording under a folder, or for one file, with its annotation if it has one."""
+    """A row for each recording under a folder, or for one file, with any annotation."""
     folder = (source if source.is_dir() else source.parent).absolute()
     files = (
         files_under(folder, {*SUFFIXES, *ANNOTATIONS}) if source.is_dir() else [source.absolute()]
@@ -90,8 +90,9 @@ def _tell_namesakes_apart(table: pd.DataFrame, findings: list[Finding]) -> pd.Da
         )
         if shared.any():
             message = (
-                f"These speakers' folders stand under several dialects, and are read as different people: "
-                f"{listing(table['speaker'][shared].unique())}. If they are the same, list the clips in a table."
+                "These speakers' folders stand under several dialects, and are read as different "
+                f"people: {listing(table['speaker'][shared].unique())}. If they are the same, "
+                "list the clips in a table."
             )
             findings.append(Finding("namesakes", message))
             table.loc[shared, "speaker"] = table["dialect"] + "/" + table["speaker"]

@@ -54,13 +54,16 @@ def label_findings(table: pd.DataFrame, targets: Sequence[str]) -> list[Finding]
     for target in targets:
         known, column = table[is_known(table, target)], "site" if target == COORDINATES else target
         if unlabelled := len(table) - len(known):
-            message = f"`{target}` is missing for {counted(unlabelled, 'clip')}, which that target leaves out."
+            message = (
+                f"`{target}` is missing for {counted(unlabelled, 'clip')}, which that target "
+                "leaves out."
+            )
             findings.append(Finding("unlabelled", message))
         values = known.groupby("speaker")[column].nunique()
         if len(torn := values.index[values > 1]):
             message = (
-                f"These speakers have more than one `{column}`: {listing(torn)}. Correct the table, "
-                "unless they really do; each is then scored once for each value."
+                f"These speakers have more than one `{column}`: {listing(torn)}. Correct the "
+                "table, unless they really do; each is then scored once for each value."
             )
             findings.append(Finding("speaker-with-two-labels", message))
         if target != COORDINATES:

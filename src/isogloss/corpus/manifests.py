@@ -129,7 +129,8 @@ def _source(recording: Item, channel: int | list[int] | None, where: str, folder
         t["name"] != "Resample" for t in recording["transforms"]
     ):
         raise InputError(
-            f"{where}: the recording is transformed, so its times do not fit its file. Use the originals."
+            f"{where}: the recording is transformed, so its times do not fit its file. Use the "
+            "originals."
         )
     wanted = channel if isinstance(channel, list) else [channel]
     source = next((s for s in sources if wanted[0] in s["channels"]), sources[0])

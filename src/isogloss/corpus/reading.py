@@ -136,8 +136,8 @@ def _with_speakers(
             else "--column speaker=NAME"
         )
         raise InputError(
-            f"{name} does not say who speaks, and a model that is tested on voices it knows looks far "
-            f"too good. Add a `speaker` column, or name it with `{hint}`. If the speakers are really "
-            "unknown, pass --no-speakers."
+            f"{name} does not say who speaks, and a model that is tested on voices it knows looks "
+            f"far too good. Add a `speaker` column, or name it with `{hint}`. If the speakers are "
+            "really unknown, pass --no-speakers."
         )
     return table.assign(speaker=speakers)

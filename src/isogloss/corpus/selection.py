@@ -13,7 +13,7 @@ Where = str | Sequence[str] | Mapping[str, object]
 
 
 def select_rows(table: pd.DataFrame, where: Where) -> pd.DataFrame:
-    """`column=value` keeps rows and `column!=value` drops them. One column's `=` are alternatives."""
+    """`column=value` keeps rows, `column!=value` drops them. A column's `=` are alternatives."""
     if isinstance(where, Mapping):
         where = [
             f"{c}={v}"
@@ -28,14 +28,16 @@ def select_rows(table: pd.DataFrame, where: Where) -> pd.DataFrame:
     for (column, keep), values in wanted.items():
         if column not in table:
             raise InputError(
-                f"There is no column `{column}` to select by. Use: {listing((c for c in table if c != ORIGIN), 30)}."
+                f"There is no column `{column}` to select by. Use: "
+                f"{listing((c for c in table if c != ORIGIN), 30)}."
             )
         cells = table[column].map(folded)
         chosen = cells.isin(values) == keep
         if not chosen.any() or (keep and values - set(cells)):
             raise InputError(
-                f"No row is left with `{column}` {'as' if keep else 'other than'} {listing(sorted(values - set(cells) or values))}. "
-                f"Its values are: {listing(table[column].unique(), 30)}."
+                f"No row is left with `{column}` {'as' if keep else 'other than'} "
+                f"{listing(sorted(values - set(cells) or values))}. Its values are: "
+                f"{listing(table[column].unique(), 30)}."
             )
         table = table[chosen]
     return table.reset_index(drop=True)

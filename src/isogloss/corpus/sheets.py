@@ -75,7 +75,8 @@ def join(
     if len(lost) or len(unused):
         message = (
             f"{name}: some {key}s do not join. Only in the corpus: {listing(lost, 30) or 'none'}. "
-            f"Only on the sheet: {listing(unused, 30) or 'none'}. Spell them the same on both sides."
+            f"Only on the sheet: {listing(unused, 30) or 'none'}. Spell them the same on both "
+            "sides."
         )
         if not ours.isin(sheet.index).any():
             raise InputError(message.replace(f"some {key}s do not join", f"no {key} joins"))
@@ -89,7 +90,10 @@ def join(
         old = table.get(column, new)
         differ = (old != "") & (new != "") & (old.map(folded) != new.map(folded))
         if differ.any() and column != "speaker":
-            message = f"{name} overrules the corpus's `{column}` for: {listing(table[key][differ].unique())}. Correct the wrong one."
+            message = (
+                f"{name} overrules the corpus's `{column}` for: "
+                f"{listing(table[key][differ].unique())}. Correct the wrong one."
+            )
             findings.append(Finding("overruled", message))
         table[column] = new.where(new != "", old)
     return table

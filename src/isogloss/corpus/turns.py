@@ -46,8 +46,8 @@ def expand_turns(
     }
     if recurring := sorted(name for name in roles if files[name] > 1):
         message = (
-            f"Each recording's '{listing(recurring)}' is read as a different speaker. If someone is "
-            "in several recordings, add a sheet with the columns `recording` and `speaker`."
+            f"Each recording's '{listing(recurring)}' is read as a different speaker. If someone "
+            "is in several recordings, add a sheet with the columns `recording` and `speaker`."
         )
         findings.append(Finding("speakers-by-recording", message))
     voices = Counter(file for _, file in {(_name(tier), id(row)) for row, tier in chosen})
@@ -58,7 +58,11 @@ def expand_turns(
         if not row["annotation"]
     ]
     if turns and chosen:
-        message = f"These recordings have no annotation, and are used whole: {listing(r['recording'] for r in turns)}. If others speak in them, run `isogloss prepare`."
+        message = (
+            "These recordings have no annotation, and are used whole: "
+            f"{listing(r['recording'] for r in turns)}. If others speak in them, run `isogloss "
+            "prepare`."
+        )
         findings.append(Finding("unannotated", message))
     for row, tier in chosen:
         name, owner, alone = (
@@ -154,7 +158,8 @@ def _choose(
             40,
         )
         raise InputError(
-            f"{cause}. Choose with --tier, which takes patterns such as 'INF*'. The tiers are: {tiers_found}."
+            f"{cause}. Choose with --tier, which takes patterns such as 'INF*'. The tiers are: "
+            f"{tiers_found}."
         )
     return chosen
 

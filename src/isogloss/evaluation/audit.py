@@ -55,8 +55,9 @@ def audit(
             codes = _categories(table[column][rows.index])
             if told := _told_apart(rows, codes[:, None], DecisionTreeClassifier(random_state=0)):
                 message = (
-                    f"`{column}` predicts `{target}` ({listing(told)}), so a model may learn the one "
-                    f"for the other. Balance the corpus, or check the scores with `--by {column}`."
+                    f"`{column}` predicts `{target}` ({listing(told)}), so a model may learn the "
+                    "one for the other. Balance the corpus, or check the scores with `--by "
+                    f"{column}`."
                 )
                 findings.append(Finding("confounded-column", message))
     return findings

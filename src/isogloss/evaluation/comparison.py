@@ -37,7 +37,8 @@ def compare_results(named: Mapping[str, Results]) -> list[Comparison]:
                 []
                 if first.summary.split == other.summary.split
                 else [
-                    f"Their splits differ ({first.summary.split} and {other.summary.split}), which may be the cause."
+                    f"Their splits differ ({first.summary.split} and {other.summary.split}), "
+                    "which may be the cause."
                 ]
             )
             comparisons.append(

@@ -47,8 +47,9 @@ def _keep_shared_labels(table: pd.DataFrame, target: str, is_test: Array) -> lis
             rows = table[target].isin(names)
             table.loc[rows, target] = ""
             message = (
-                f"These values of `{target}` are only in the {side} corpus: {listing(sorted(names), 30)}. "
-                f"Their {counted(rows.sum(), 'clip')} are left out, so the score is for the labels that both have."
+                f"These values of `{target}` are only in the {side} corpus: "
+                f"{listing(sorted(names), 30)}. Their {counted(rows.sum(), 'clip')} are left out, "
+                "so the score is for the labels that both have."
             )
             findings.append(Finding(f"{side}-only-label", message))
     return findings

@@ -33,9 +33,10 @@ def verdict(target: str, levels: Scores) -> str:
         interval = f" (95% interval {kilometres(ends[0])} to {kilometres(ends[1])})" if ends else ""
         better = "better than" if speaker["beats_baseline"] else "not clearly better than"
         return (
-            f"The model places a speaker {kilometres(speaker['mean_km'])} from home on average{interval}. "
-            f"That is {better} always answering the centre, which misses by {kilometres(speaker['baseline_km'])}. "
-            f"Its 90% regions hold {speaker['coverage']:.0%} of the speakers."
+            f"The model places a speaker {kilometres(speaker['mean_km'])} from home on "
+            f"average{interval}. That is {better} always answering the centre, which misses by "
+            f"{kilometres(speaker['baseline_km'])}. Its 90% regions hold "
+            f"{speaker['coverage']:.0%} of the speakers."
         )
     ends = clip["intervals"]["accuracy"]
     interval = f" (95% interval {ends[0]:.1%} to {ends[1]:.1%})" if ends else ""
@@ -50,9 +51,15 @@ def verdict(target: str, levels: Scores) -> str:
 def held_out_verdict(target: str, card: TargetCard) -> str:
     score = card.held_out
     if target == COORDINATES:
-        result = f"a mean error of {kilometres(score['mean_km'])} (the centre: {kilometres(score['baseline_km'])})"
+        result = (
+            f"a mean error of {kilometres(score['mean_km'])} (the centre: "
+            f"{kilometres(score['baseline_km'])})"
+        )
     else:
-        result = f"{score['accuracy']:.1%} of the speakers right (the majority: {score['baseline_accuracy']:.1%})"
+        result = (
+            f"{score['accuracy']:.1%} of the speakers right (the majority: "
+            f"{score['baseline_accuracy']:.1%})"
+        )
     return f"{target}, with each {card.split} held out: {result}."
 
 
@@ -67,9 +74,11 @@ def comparison_verdict(comparison: Scores) -> str:
     )
     return " ".join(
         [
-            f"{comparison['target']}: {result}. {a} scores {show(comparison['scores'][0])} and {b} "
-            f"{show(comparison['scores'][1])}; the difference is {show(comparison['difference'])} (95% interval "
-            f"{ends}, p = {comparison['p_adjusted']:.3f}, on {comparison['clips']:,} shared clips in {comparison['groups']:,} groups).",
+            f"{comparison['target']}: {result}. {a} scores {show(comparison['scores'][0])} and "
+            f"{b} {show(comparison['scores'][1])}; the difference is "
+            f"{show(comparison['difference'])} (95% interval {ends}, p = "
+            f"{comparison['p_adjusted']:.3f}, on {comparison['clips']:,} shared clips in "
+            f"{comparison['groups']:,} groups).",
             *comparison["caveats"],
         ]
     )
@@ -94,9 +103,10 @@ def score_findings(targets: Scores) -> list[Finding]:
             findings.append(Finding("no-better-than-chance", message))
         elif not clip["beats_baseline"]:
             message = (
-                f"The model hears `{target}` ({clip['balanced_accuracy']:.0%} balanced accuracy), but "
-                f"is right no more often than always answering '{clip['baseline_label']}'. It takes "
-                "all classes to be equally likely; give `predict` their frequencies with --prior."
+                f"The model hears `{target}` ({clip['balanced_accuracy']:.0%} balanced accuracy), "
+                f"but is right no more often than always answering '{clip['baseline_label']}'. It "
+                "takes all classes to be equally likely; give `predict` their frequencies with "
+                "--prior."
             )
             findings.append(Finding("below-majority", message))
     return findings

@@ -27,7 +27,7 @@ class HeldOut:
 
 
 def curve_cost(values: Array) -> tuple[float, Array]:
-    """Keeps a curve over duration gentle where examples are few. Gives the cost and its gradient."""
+    """The cost, and its gradient, that keeps a curve gentle where examples are few."""
     slopes, bends = (np.diff(np.eye(len(values)), order, axis=0) for order in (1, 2))
     matrix = SMOOTHNESS * bends.T @ bends + 0.25 * slopes.T @ slopes
     return float(values @ matrix @ values), 2 * matrix @ values

@@ -14,7 +14,7 @@ FAMILIAR, FAMILIAR_SIGMAS = 0.985, 2.3  # of the held-out examples; the wider li
 
 @dataclass(frozen=True, eq=False)
 class Familiarity:
-    """The Mahalanobis distance of the last layer's mean, which says more of language than of channel."""
+    """By the last layer's mean, which says more of the language than of the microphone."""
 
     centre: Array
     whitening: Array

@@ -55,7 +55,7 @@ class Material:
         return (frames for row in rows for frames in self.cache.frames(self.entries[row]))
 
     def fitted_to(self, training: Array) -> "Material":
-        """Cut the other rows into windows no longer than the training rows' are, as a model will."""
+        """Cut the other rows into windows no longer than the training rows', as a model will."""
         window_s = self.longest_window_s(training)
         longer = [
             row

@@ -13,7 +13,7 @@ MOST_WINDOWS = 12
 
 
 class Speech:
-    """The totals of all its windows, and an evenly spaced sample of them, however many there are."""
+    """The totals of all its windows, and a small, evenly spaced sample of them."""
 
     def __init__(self, pooling: Pooling, windows: Iterable[Frames] = ()) -> None:
         self._pooling, self.totals = pooling, pooling.nothing()

@@ -39,7 +39,7 @@ class Surface:
         return np.asarray(np.maximum(probabilities, 1e-12).astype(np.float32) @ self._densities.T)
 
     def density_at(self, probabilities: Array, points: Array) -> Array:
-        """Each example's density at its own point. Off the grid, where no region goes, it is 0."""
+        """Each example's density at its own point; 0 off the grid, where no region goes."""
         latitude, longitude = to_positions(points).T
         on_grid = (self.latitudes[0] <= latitude) & (latitude <= self.latitudes[-1])
         on_grid &= (longitude - self.longitudes[0]) % 360 <= np.ptp(self.longitudes)
@@ -51,7 +51,7 @@ class Surface:
         return np.asarray(np.where(densities > levels[:, None], densities, 0) @ self.areas_km2)
 
     def regions(self, densities: Array, masses: Array) -> tuple[Array, Array]:
-        """The smallest regions that hold these masses: the density at their edge, and their area."""
+        """The smallest regions that hold these masses: their edge densities and their areas."""
         order = np.argsort(-densities, axis=1)
         ranked, areas = np.take_along_axis(densities, order, axis=1), self.areas_km2[order]
         last = ((ranked * areas).cumsum(axis=1)[:, :-1] < masses[:, None]).sum(axis=1)

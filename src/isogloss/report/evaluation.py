@@ -126,7 +126,10 @@ def _likeness_charts(results: Results, likeness: Likeness) -> Iterator[Chart]:
     if len(sites) >= FEWEST_POINTS:
         positions = homes.loc[sites, POSITION].to_numpy()
         points = maps.classical_scaling(likeness.sites.loc[sites, sites].to_numpy())
-        note = "Sites, clustered by acoustic distance alone. Equipment can also make sites sound alike."
+        note = (
+            "Sites, clustered by acoustic distance alone. Equipment can also make sites sound "
+            "alike."
+        )
         yield Chart(
             "Dialect areas, without labels",
             note,

@@ -19,22 +19,28 @@ def protocol(summary: Summary) -> str:
     if plan.monte_carlo:
         return (
             f"Scores pool {plan.runs} Monte Carlo runs, each holding out a tenth of every label's "
-            f"{split}s, rounded up. The runs share one inventory of sound units, fitted on all clips "
-            "without labels; all that sees labels was fitted on each run's training side."
+            f"{split}s, rounded up. The runs share one inventory of sound units, fitted on all "
+            "clips without labels; all that sees labels was fitted on each run's training side."
         )
     if split == "test":
         sides = "The model was scored on a separate corpus of other speakers"
     elif plan.folds == 1:
         sides = f"The model was scored on the test side of the corpus's `{split}` column"
     elif split == "random":
-        sides = f"Scores come from {plan.folds}-fold cross-validation over clips at random, so speakers stand on both sides"
+        sides = (
+            f"Scores come from {plan.folds}-fold cross-validation over clips at random, so "
+            "speakers stand on both sides"
+        )
     else:
         held = f"whole {split}s" if split in ("site", "speaker") else f"whole values of `{split}`"
         sides = (
             f"Scores come from stratified {plan.folds}-fold cross-validation with {held} held out"
         )
     repeats = f", pooled over {plan.runs} seeds" if plan.runs > 1 else ""
-    return f"{sides}{repeats}. Everything, the sound units included, was fitted on the training side alone."
+    return (
+        f"{sides}{repeats}. Everything, the sound units included, was fitted on the training side "
+        "alone."
+    )
 
 
 def methods(summary: Summary) -> str:
@@ -51,16 +57,19 @@ def methods(summary: Summary) -> str:
     sentences = [
         f"The data were {counted(summary.clips, 'clip')} ({summary.hours:.1f} hours) from {who}.",
         f"Of these, {summary.left_out:,} held no usable speech." if summary.left_out else "",
-        f"Speech was found with Silero VAD and encoded in windows of up to {encoder.window_s:g} s by the "
-        f"first {max(encoder.layers)} layers of {encoder.name}, frozen{', in int8' if encoder.int8 else ''}.",
-        f"Frames were pooled into the mean and standard deviation of layers {listing(encoder.layers)}, and "
-        f"into offsets from up to {recipe.units} sound units found by k-means.",
-        "Ridge regression was fitted on both; its penalty, the two blocks' weights and the calibration "
-        "were chosen by leaving out each training speaker or site in turn.",
+        f"Speech was found with Silero VAD and encoded in windows of up to {encoder.window_s:g} s "
+        f"by the first {max(encoder.layers)} layers of {encoder.name}, "
+        f"frozen{', in int8' if encoder.int8 else ''}.",
+        "Frames were pooled into the mean and standard deviation of layers "
+        f"{listing(encoder.layers)}, and into offsets from up to {recipe.units} sound units found "
+        "by k-means.",
+        "Ridge regression was fitted on both; its penalty, the two blocks' weights and the "
+        "calibration were chosen by leaving out each training speaker or site in turn.",
         f"Training also heard copies of a share of its audio: {copies}." if copies else "",
         PLACES[recipe.places] if COORDINATES in summary.targets else "",
         protocol(summary),
-        f"Intervals are 95% expanded percentile intervals from {DRAWS:,} bootstrap draws of {unit}s.",
+        f"Intervals are 95% expanded percentile intervals from {DRAWS:,} bootstrap draws of "
+        f"{unit}s.",
         f"The seed was {recipe.seed}, and the software {versions}.",
     ]
     return " ".join(filter(None, sentences))

@@ -98,7 +98,8 @@ def probe_tables(outcome: Outcome) -> list[Table]:
 
 def probe_verdicts(outcome: Outcome) -> list[str]:
     sentences = [
-        f"On the unchanged audio, the weighted F1 for {outcome.target} is {outcome.weighted_f1:.3f}."
+        f"On the unchanged audio, the weighted F1 for {outcome.target} is "
+        f"{outcome.weighted_f1:.3f}."
     ]
     for verdict, meaning in MEANINGS.items():
         if names := [
@@ -144,16 +145,19 @@ def _chart(outcome: Outcome, feature: str) -> Chart:
 def render_probe(outcome: Outcome) -> str:
     charts = [_chart(outcome, row.feature) for row in outcome.features.itertuples()]
     protocol = (
-        f"Each condition was trained and tested on its own audio, in the same {outcome.runs} Monte "
-        "Carlo runs of held-out speakers. A condition's runs share one label-free inventory of sound units."
+        f"Each condition was trained and tested on its own audio, in the same {outcome.runs} "
+        "Monte Carlo runs of held-out speakers. A condition's runs share one label-free "
+        "inventory of sound units."
     )
     methods = (
-        f"Features were measured with Praat, through Parselmouth {version('praat-parselmouth')}. A feature was "
-        f"normalised if it differed (Mann-Whitney p < 0.05) between the clips that were wrong in {NEARLY_ALWAYS_WRONG:.0%} "
-        f"of their runs and those right in {MOSTLY_RIGHT:.0%}, and else distorted. {protocol} Changes of rate and pitch were "
-        "compared with unchanged resynthesis. Verdicts come from a paired bootstrap of weighted F1 over speakers, with "
-        f"Holm's correction; irrelevant means that the whole 95% interval lies within ±{MARGIN}. The Mann-Whitney p over runs is "
-        f"given for comparison only, since runs overlap. The encoder was {outcome.recipe.encoder.name}, the seed "
+        f"Features were measured with Praat, through Parselmouth {version('praat-parselmouth')}. "
+        "A feature was normalised if it differed (Mann-Whitney p < 0.05) between the clips that "
+        f"were wrong in {NEARLY_ALWAYS_WRONG:.0%} of their runs and those right in "
+        f"{MOSTLY_RIGHT:.0%}, and else distorted. {protocol} Changes of rate and pitch were "
+        "compared with unchanged resynthesis. Verdicts come from a paired bootstrap of weighted "
+        "F1 over speakers, with Holm's correction; irrelevant means that the whole 95% interval "
+        f"lies within ±{MARGIN}. The Mann-Whitney p over runs is given for comparison only, since "
+        f"runs overlap. The encoder was {outcome.recipe.encoder.name}, the seed "
         f"{outcome.recipe.seed}, and the software isogloss {version('isogloss')}."
     )
     sections = [

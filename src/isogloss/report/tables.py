@@ -54,12 +54,8 @@ def score_table(target: str, levels: Scores, honest: Scores | None = None) -> Ta
 
     def cell(scores: Scores, measure: str) -> str:
         ends = scores["intervals"].get(measure)
-        interval = (
-            f" ({formatted(measure, ends[0]).removesuffix(' km')} to {formatted(measure, ends[1]).removesuffix(' km')})"
-            if ends
-            else ""
-        )
-        return formatted(measure, scores[measure]) + interval
+        interval = " to ".join(formatted(measure, end).removesuffix(" km") for end in ends or ())
+        return formatted(measure, scores[measure]) + (f" ({interval})" if ends else "")
 
     rows = [
         [name, *(cell(s, measure) for s in columns.values())]

@@ -39,7 +39,7 @@ def cleaned(clip: Clip, steps: Collection[str]) -> Clip:
         clip, transforms=(*clip.transforms, *(c for step, c in changes.items() if step in steps))
     )
     if "loudness" in steps:
-        # One gain for the whole clip. It is measured before the music goes, which is too slow to repeat.
+        # One gain for the whole clip, measured with the music, whose removal is too slow to repeat.
         heard = replace(clip, transforms=tuple(t for t in clip.transforms if t != WithoutMusic()))
         clip = replace(clip, transforms=(*clip.transforms, Gain(_gain(heard))))
     return clip

@@ -67,7 +67,8 @@ class Evaluation(Results):
         return "\n".join(verdict(*target) for target in self.summary.targets.items())
 
     def _repr_html_(self) -> str:
-        return f'<iframe srcdoc="{escape(self.report())}" style="width:100%;height:50em;border:0"></iframe>'
+        style = "width:100%;height:50em;border:0"
+        return f'<iframe srcdoc="{escape(self.report())}" style="{style}"></iframe>'
 
 
 def compare(*evaluations: Evaluation | PathLike) -> list[Comparison]:

@@ -81,7 +81,8 @@ def prepare(
             if not interview.turns:
                 return Finding(
                     "no-speech",
-                    f"{recording.clip.audio}: no speech was found in it. Check the recording and its channel.",
+                    f"{recording.clip.audio}: no speech was found in it. Check the recording and "
+                    "its channel.",
                 )
             return clean_one, interview
 
@@ -101,7 +102,8 @@ def prepare(
         )
         if clips.empty:
             raise InputError(
-                f"No stretch of speech lasts {limits.shortest_s:g} s. Allow shorter clips with --lengths."
+                f"No stretch of speech lasts {limits.shortest_s:g} s. Allow shorter clips with "
+                "--lengths."
             )
         write_csv(_filled(clips), draft / "corpus.csv")
         write_csv(
