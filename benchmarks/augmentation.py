@@ -24,18 +24,17 @@ from isogloss.models.material import Material
 from isogloss.models.recipe import Augment
 from isogloss.models.trainer import Trainer
 
-NONE = {"narrowband": 0.0}
+NONE = {"narrowband": 0.0, "telephone": 0.0, "noise": 0.0}
 TRIED = {
     "none": NONE,
     **{
         kind: NONE | {kind: 0.1}
         for kind in ("narrowband", "telephone", "noise", "speed", "masks", "voices")
     },
-    "default": {},
 }
 
 
-def gains(data):
+def gains(data, tried=TRIED):
     corpus = isogloss.read_corpus(data / "vispeech/train.csv")
     table, truth = corpus.table, corpus.table["dialect"].to_numpy()
     with FrameCache(Encoder.build(isogloss.Recipe().encoder)) as cache:
@@ -73,7 +72,7 @@ def gains(data):
             "ten, all, 5 dB, G.711",
             "copies, and seconds to make them",
         )
-        for name, shares in TRIED.items():
+        for name, shares in tried.items():
             recipe = isogloss.Recipe(augment=Augment(**shares))
             with tempfile.TemporaryDirectory() as scratch:  # so that the copies are made afresh
                 usual, os.environ["ISOGLOSS_CACHE"] = os.environ.get("ISOGLOSS_CACHE", ""), scratch
@@ -93,4 +92,8 @@ def gains(data):
             )
 
 
-main(gains)
+def default(data):
+    gains(data, {"default": {}})
+
+
+main(gains, default)

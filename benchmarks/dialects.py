@@ -58,7 +58,10 @@ def telephone(data):
                 clip_scores(train, recipe, test=test)["accuracy"]
                 - clip_scores(train, recipe, test=narrow)["accuracy"]
             )
-            for recipe in (isogloss.Recipe(), isogloss.Recipe(augment=Augment(narrowband=0)))
+            for recipe in (
+                isogloss.Recipe(),
+                isogloss.Recipe(augment=Augment(narrowband=0, telephone=0)),
+            )
         ]
     show(
         "vispeech, points lost at 8 kHz", f"{losses[0]:.1f}", f"without the copies: {losses[1]:.1f}"
@@ -85,7 +88,7 @@ def accents(data):
     )
     scores = result.summary.targets["dialect"]["clip"]
     show(
-        "ten-accents, accuracy and balanced accuracy",
+        "ten-accents, accuracy and balanced",
         f"{scores['accuracy']:.3f}, {scores['balanced_accuracy']:.3f}",
         f"last layer's mean, ridge: {right / len(labels):.3f}",
     )

@@ -159,7 +159,7 @@ def test_a_file_name_is_found_in_either_unicode_form(tmp_path):
 
 def test_too_many_rows_are_refused(tmp_path):
     with pytest.raises(isogloss.InputError, match="more than 1,000,000 rows"):
-        read(tmp_path, "text,speaker\n" + "a,b\n" * 2_100_000)
+        read(tmp_path, "text,speaker\n" + "a,b\n" * 1_100_000)
 
 
 @given(

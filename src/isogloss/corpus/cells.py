@@ -26,7 +26,7 @@ PARSERS: dict[str, Callable[[str], float]] = {
 
 def folded(name: str) -> str:
     """What two spellings of one name have in common."""
-    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
+    return " ".join(unicodedata.normalize("NFC", name).casefold().split()).rstrip(".")
 
 
 def clean(table: pd.DataFrame) -> tuple[pd.DataFrame, list[Finding]]:
@@ -75,7 +75,7 @@ def _parse(table: pd.DataFrame, column: str) -> list[tuple[int, str]]:
 
 
 def _unify_spellings(table: pd.DataFrame, column: str) -> list[Finding]:
-    """Read names that differ only in case or spacing as their commonest spelling."""
+    """Read names that differ only in case, spacing or a full stop as their commonest spelling."""
     spellings: dict[str, list[str]] = {}
     for name in table[column].value_counts().index:
         spellings.setdefault(folded(name), []).append(name)

@@ -13,7 +13,7 @@ import pandas as pd
 from isogloss.base.errors import InputError
 from isogloss.corpus.corpus import ORIGIN, column_name
 from isogloss.corpus.paths import locate, locate_all, refuse_command
-from isogloss.corpus.tables import MOST_BYTES, MOST_ROWS, rename, too_many_rows
+from isogloss.corpus.tables import MOST_BYTES, MOST_ROWS, read_text, rename
 
 Item = dict[str, Any]
 
@@ -40,13 +40,7 @@ def read_manifest(path: Path, columns: Mapping[str, str]) -> pd.DataFrame:
 
 def _items(path: Path) -> list[tuple[str, Any]]:
     try:
-        with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as file:
-            content = file.read(MOST_BYTES + 1)
-        if len(content) > MOST_BYTES or content.count(b"\n") > 50 * MOST_ROWS:
-            raise InputError(f"{path} holds more than {MOST_BYTES / 1e9:g} GB. Split it.")
-        if ".jsonl" in path.suffixes and content.count(b"\n") > MOST_ROWS:
-            raise too_many_rows(path)
-        text = content.decode("utf-8-sig")
+        text = read_text(path, MOST_ROWS if ".jsonl" in path.suffixes else MOST_BYTES)
         items = (
             msgspec.json.Decoder().decode_lines(text)
             if ".jsonl" in path.suffixes
@@ -57,7 +51,6 @@ def _items(path: Path) -> list[tuple[str, Any]]:
         gzip.BadGzipFile,
         EOFError,
         zlib.error,
-        UnicodeDecodeError,
         RecursionError,
     ) as error:
         raise InputError(

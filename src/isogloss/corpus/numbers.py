@@ -6,7 +6,7 @@ from isogloss.base.errors import InputError
 
 NUMBER = r"(?:\d+(?:[.,]\d*)?|[.,]\d+)"
 ANGLE = re.compile(
-    rf"(?P<before>[a-z])?\s*(?P<sign>[-+])?\s*(?P<degrees>{NUMBER}(?:e-?\d+)?)\s*(?:°|º|˚|deg)?"
+    rf"(?P<before>[a-z])?\s*(?P<sign>[-+])?\s*(?P<degrees>{NUMBER}(?:e[-+]\d+)?)\s*(?:°|º|˚|deg)?"
     rf"(?:(?<![\d.,])\s*:?|:)?(?:(?<![\d.,])(?P<minutes>{NUMBER})\s*['′’´]?\s*:?"
     rf"(?:(?<![\d.,])(?P<seconds>{NUMBER})\s*(?:[\"″”]|['′’´]{{2}})?)?)?\s*(?P<after>[a-z])?"
 )

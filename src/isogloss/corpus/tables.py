@@ -1,6 +1,7 @@
 """Reads a table as people save it: any separator, a title above the header, empty rows."""
 
 import csv
+import gzip
 import io
 import re
 from collections.abc import Iterator, Mapping
@@ -14,7 +15,8 @@ from isogloss.base.errors import InputError, listing
 from isogloss.corpus.corpus import ORIGIN, column_name
 
 MOST_ROWS = 1_000_000
-MOST_BYTES = 1_000_000_000
+MOST_BYTES = 500_000_000
+SPARE_LINES = 50_000  # a spreadsheet may save all its 1,048,576 rows, most of them empty
 HEADER_WITHIN = 50
 SEPARATORS = ",;\t|"
 # What other tools call our columns, in order of preference.
@@ -38,28 +40,40 @@ Row = tuple[int, list[str]]
 csv.field_size_limit(100_000_000)
 
 
-def read_text(path: Path) -> str:
-    if path.stat().st_size > MOST_BYTES:
-        raise InputError(f"{path} is larger than {MOST_BYTES / 1e9:g} GB. Split it.")
-    return UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
+def read_bytes(path: Path, most_lines: int = MOST_BYTES) -> bytes:
+    """A file past the limits is refused before it is held in memory."""
+    size = lines = 0
+    with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
+        while block := file.read(2**20):
+            size, lines = size + len(block), lines + max(block.count(b"\n"), block.count(b"\r"))
+            if size > MOST_BYTES:
+                raise too_large(path)
+            if lines > most_lines:
+                raise too_many_rows(path)
+        file.seek(0)
+        return file.read()
+
+
+def read_text(path: Path, most_lines: int = MOST_BYTES) -> str:
+    return (
+        UnicodeDammit(
+            read_bytes(path, most_lines), user_encodings=["utf-8", "cp1252"]
+        ).unicode_markup
+        or ""
+    )
 
 
 def read_lines(path: Path) -> Iterator[tuple[str, str]]:
     """The lines that are not blank, each after where it stands."""
-    text = read_text(path)
-    if text.count("\n") > MOST_ROWS:
-        raise too_many_rows(path)
-    lines = enumerate(io.StringIO(text, newline=None), 1)
+    lines = enumerate(io.StringIO(read_text(path, MOST_ROWS), newline=None), 1)
     return ((f"{path}, line {number}", line.strip()) for number, line in lines if line.strip())
 
 
 def read_table(path: Path, columns: Mapping[str, str]) -> pd.DataFrame:
     """Every cell as text. `columns` maps our names to the table's own."""
-    text = read_text(path)
+    text = read_text(path, MOST_ROWS + SPARE_LINES)
     if "\0" in text:
         raise InputError(f"{path} is not a table of text. Save it as CSV.")
-    if max(text.count("\n"), text.count("\r")) > 2 * MOST_ROWS:
-        raise too_many_rows(path)
     known = known_headings(columns)
     lines = list(islice(io.StringIO(text, newline=""), HEADER_WITHIN))
     starts = [
@@ -93,6 +107,10 @@ def header_score(cells: list[str], known: set[str]) -> tuple[int, int]:
     """The header is the row with most of our names, and then with most cells."""
     names = {column_name(cell) for cell in cells} - {""}
     return len(names & known), len(names)
+
+
+def too_large(source: object) -> InputError:
+    return InputError(f"{source} holds more than {MOST_BYTES / 1e6:g} MB. Split it.")
 
 
 def too_many_rows(source: object) -> InputError:

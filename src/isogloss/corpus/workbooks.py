@@ -20,6 +20,7 @@ from isogloss.corpus.tables import (
     header_score,
     known_headings,
     to_frame,
+    too_large,
 )
 
 SMALL_BYTES = 20_000_000  # merged cells are known only when a workbook is loaded whole
@@ -33,7 +34,7 @@ def read_workbook(path: Path, columns: Mapping[str, str]) -> list[pd.DataFrame]:
         with zipfile.ZipFile(path) as archive:
             size = sum(member.file_size for member in archive.infolist())
         if size > MOST_BYTES:
-            raise InputError(f"{path} unpacks to more than {MOST_BYTES / 1e9:g} GB. Split it.")
+            raise too_large(path)
         with warnings.catch_warnings(action="ignore"), path.open("rb") as file:
             book = openpyxl.load_workbook(
                 file, read_only=size > SMALL_BYTES, data_only=True, keep_links=False

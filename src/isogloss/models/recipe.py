@@ -26,9 +26,9 @@ class RidgeSetting(Struct, frozen=True, forbid_unknown_fields=True):
 class Augment(Struct, frozen=True, forbid_unknown_fields=True):
     """The share of the training windows that get a copy of each kind."""
 
-    narrowband: Share = 0.1  # recorded at 8 kHz
-    telephone: Share = 0.0  # G.711
-    noise: Share = 0.0
+    narrowband: Share = 0.04  # recorded at 8 kHz
+    telephone: Share = 0.03  # G.711
+    noise: Share = 0.05
     speed: Share = 0.0
     masks: Share = 0.0  # SpecAugment
     voices: Share = 0.0
