@@ -4,18 +4,15 @@ It chooses the default, so it uses vispeech/train.csv alone: a quarter of its sp
 """
 
 import os
-import shutil
 import tempfile
 import time
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 from common import main, show
 
 import isogloss
 from isogloss.audio.transforms import Noise, Telephone
-from isogloss.base.files import cache_folder
 from isogloss.encoders.cache import FrameCache
 from isogloss.encoders.encoder import Encoder
 from isogloss.evaluation.answers import answer
@@ -31,10 +28,11 @@ TRIED = {
         kind: NONE | {kind: 0.1}
         for kind in ("narrowband", "telephone", "noise", "speed", "masks", "voices")
     },
+    "default": {},
 }
 
 
-def gains(data, tried=TRIED):
+def gains(data):
     corpus = isogloss.read_corpus(data / "vispeech/train.csv")
     table, truth = corpus.table, corpus.table["dialect"].to_numpy()
     with FrameCache(Encoder.build(isogloss.Recipe().encoder)) as cache:
@@ -70,30 +68,36 @@ def gains(data, tried=TRIED):
         show(
             f"Clip accuracy on {len(test)} clips",
             "ten, all, 5 dB, G.711",
-            "copies, and seconds to make them",
+            "copies",
         )
-        for name, shares in tried.items():
+        for name, shares in TRIED.items():
             recipe = isogloss.Recipe(augment=Augment(**shares))
-            with tempfile.TemporaryDirectory() as scratch:  # so that the copies are made afresh
-                usual, os.environ["ISOGLOSS_CACHE"] = os.environ.get("ISOGLOSS_CACHE", ""), scratch
-                start = time.perf_counter()
-                made = replace(clean, cache=FrameCache(cache.encoder)).with_copies(
-                    trial.train, recipe
-                )
-                seconds, os.environ["ISOGLOSS_CACHE"] = time.perf_counter() - start, usual
-                shutil.copytree(Path(scratch, "frames"), cache_folder("frames"), dirs_exist_ok=True)
-            material = replace(made, cache=cache)
+            material = clean.with_copies(trial.train, recipe)
             few = np.mean([next(accuracies(material, rows, recipe, tests)) for rows in tens])
             scores = [few, *accuracies(material, trial.train, recipe, tests)]
             show(
                 name,
                 ", ".join(f"{score:.3f}" for score in scores),
-                f"{len(material.copies)}, {seconds:.0f} s",
+                len(material.copies),
             )
 
 
-def default(data):
-    gains(data, {"default": {}})
+def costs(data):
+    corpus = isogloss.read_corpus(data / "vispeech/train.csv")
+    corpus = corpus.select(np.arange(400))
+    encoder = Encoder.build(isogloss.Recipe().encoder)
+    with tempfile.TemporaryDirectory() as os.environ["ISOGLOSS_CACHE"]:
+        start = time.perf_counter()
+        material = Material.encode(corpus.table, corpus.clips(), FrameCache(encoder))
+        plain = time.perf_counter() - start
+        for name, shares in TRIED.items():
+            if name != "default":  # "none" comes first, so the excerpts are in the cache
+                start = time.perf_counter()
+                material.with_copies(material.usable, isogloss.Recipe(augment=Augment(**shares)))
+                show(
+                    f"{name}: time added to encoding",
+                    f"{(time.perf_counter() - start) / plain:.0%}",
+                )
 
 
-main(gains, default)
+main(gains, costs)

@@ -1,7 +1,6 @@
 """Accuracy, calibration and abstention: python benchmarks/dialects.py DATA"""
 
 import tempfile
-from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
@@ -96,7 +95,7 @@ def accents(data):
 
 def unfamiliar(data):
     def share(model, paths):
-        return f"{Counter(p.status for p in model.predict_files(paths))['unfamiliar'] / len(paths):.3f}"
+        return f"{np.mean([p.status == 'unfamiliar' for p in model.predict_files(paths)]):.3f}"
 
     train, test = tables(data)
     model = isogloss.train(train)

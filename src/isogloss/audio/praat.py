@@ -9,7 +9,7 @@ from typing import Any
 from isogloss.audio.decode import AudioError
 from isogloss.base.errors import missing_extra
 
-TIMEOUT_S = 60.0  # for a block of audio, which usually takes under a second
+TIMEOUT_S = 30.0  # for a block of audio, which usually takes under a second
 
 _idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
 

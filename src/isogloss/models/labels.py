@@ -15,7 +15,6 @@ class Label(Struct, frozen=True):
 class LabelHead(Struct, frozen=True, tag="label", tag_field="kind"):
     classes: list[str]
     log_sharpness: ByDuration
-    bias: list[float]
 
     @property
     def names(self) -> list[str]:
@@ -23,7 +22,7 @@ class LabelHead(Struct, frozen=True, tag="label", tag_field="kind"):
 
     def probabilities(self, scores: Array, seconds: Array, prior: Array | float = 1.0) -> Array:
         """(examples, classes). Without a prior, all classes are equally likely."""
-        logits = np.exp(self.log_sharpness(seconds))[:, None] * scores + self.bias
+        logits = np.exp(self.log_sharpness(seconds))[:, None] * scores
         with np.errstate(divide="ignore"):
             return softmax(logits + np.log(prior))
 
