@@ -192,3 +192,12 @@ def test_folds_test_every_group_once_and_spread_each_class(groups, folds, seed):
     assert all(not set(groups[trial.train]) & set(groups[trial.test]) for trial in trials)
     counts = pd.DataFrame([np.bincount(np.unique(groups[t.test]) % 3, minlength=3) for t in trials])
     assert (counts.max() - counts.min() <= 1).all()
+
+
+def test_blank_sites_are_not_one_site(accents):
+    bare = accents.table[["path", "speaker", "dialect"]]
+    result = isogloss.evaluate(bare.assign(site=["Here"] * 4 + [""] * 140), folds=2)
+    assert result.summary.split == "speaker"
+    assert "unlearnable-label" not in kinds(result.findings)
+    with pytest.raises(isogloss.InputError, match="has no sites"):
+        isogloss.evaluate(bare.assign(site=""), split="site")

@@ -10,6 +10,7 @@ from pyloudnorm import Meter
 import isogloss
 from isogloss.audio.clip import Clip
 from isogloss.audio.decode import read
+from isogloss.corpus.annotations import read_tiers
 from isogloss.speech import spans
 from isogloss.speech.cutting import Lengths, cut
 
@@ -84,6 +85,10 @@ def test_turns_corrected_in_praat_are_read_back_and_never_overwritten(speech, tm
     assert again.corpus.table[
         ["speaker", "dialect", "start", "end", "text"]
     ].to_numpy().tolist() == [["A", "N", 2, 4, "ja"]]
+    assert [tier.name for tier in read_tiers(tmp_path / "again/turns/anna.TextGrid")] == [
+        "informant",
+        "interviewer",
+    ]
     with pytest.raises(isogloss.InputError, match="has been changed"):
         isogloss.prepare(corpus, tmp_path / "out", voices=1)
 

@@ -177,3 +177,28 @@ def test_degrees_minutes_and_seconds_in_any_style(degrees, minutes, tenths, west
     )
     expected = (degrees + minutes / 60 + tenths / 36_000) * (-1) ** west
     assert parse_degrees(text, "longitude") == pytest.approx(expected)
+
+
+def test_misspelt_options_do_not_pass_silently(tmp_path):
+    with pytest.raises(isogloss.InputError, match="no column `Sprecher`"):
+        read(tmp_path, CLEAN, columns={"speaker": "Sprecher"})
+    assert "tirol" in message(read(tmp_path, CLEAN, where="dialect!=Tirol").findings, "unmatched")
+
+
+def test_a_sheets_fault_is_named_by_its_own_row(tmp_path):
+    (tmp_path / "people.csv").write_text("speaker,latitude,longitude\na,47,13\nb,,14\n")
+    with pytest.raises(isogloss.InputError, match=r"^\S*people.csv, row 3: it has only one[^\n]*$"):
+        read(tmp_path, "path,speaker\n1.wav,a\n2.wav,b\n3.wav,b\n", sheets=tmp_path / "people.csv")
+
+
+def test_check_notices_similar_labels_and_swapped_coordinates():
+    table = {
+        "text": "ja",
+        "speaker": list("abcde"),
+        "dialect": ["Zürich", "Zurich", "Bern", "Bern", "Bern"],
+        "latitude": [47.4, 47.3, 46.9, 46.8, 7.6],
+        "longitude": [8.5, 8.6, 7.4, 7.5, 46.7],
+    }
+    findings = isogloss.check(pd.DataFrame(table)).findings
+    assert "'Zürich' and 'Zurich'" in message(findings, "similar-labels")
+    assert "row 4" in message(findings, "swapped-coordinates")

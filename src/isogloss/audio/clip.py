@@ -33,11 +33,14 @@ class Samples:
     @classmethod
     def of(cls, samples: ArrayLike, rate: int | None) -> "Samples":
         """Take floats or PCM integers, with the channels on either axis."""
-        if rate is None or not 1_000 <= rate <= 768_000:
-            raise InputError("Samples need their rate in hertz, such as rate=16000.")
         values = np.asarray(samples)
         if values.ndim not in (1, 2) or values.dtype.kind not in "fiu":
-            raise InputError("Samples must be numbers of shape (time,) or (time, channels).")
+            raise InputError(
+                "Give one file, or samples of shape (time,) or (time, channels). For several "
+                "files use `predict_files`, and for a corpus `predict_speakers`."
+            )
+        if rate is None or not 1_000 <= rate <= 768_000:
+            raise InputError("Samples need their rate in hertz, such as rate=16000.")
         if values.dtype.kind != "f":
             full_scale = 2.0 ** (8 * values.dtype.itemsize - 1)
             values = values / full_scale - (values.dtype.kind == "u")

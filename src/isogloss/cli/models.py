@@ -86,6 +86,8 @@ def predict(
         from isogloss.report.geojson import place_head, write_geojson
 
         place_head(model)
+        if not geojson.parent.is_dir():
+            raise InputError(f"There is no folder {geojson.parent}. Make it, or name another.")
         if geojson.exists() and geojson.suffix.lower() != ".geojson":
             raise InputError(f"{geojson} exists. Name a new file, or one that ends in .geojson.")
     if not model.card.speakers_known:
@@ -111,16 +113,24 @@ def predict(
 def _predictions(
     model: "Model", sources: list[Path], reading: Reading, each_voice: bool, asking: dict[str, Any]
 ) -> Iterator["Prediction"]:
+    from isogloss.audio.decode import SUFFIXES
     from isogloss.corpus.layouts import ANNOTATIONS, audio_files, is_corpus
 
     by_speaker = bool(reading.sheets or reading.tiers or reading.where or reading.columns)
     for corpora, run in groupby(sources, lambda source: by_speaker or is_corpus(source)):
+        if corpora and each_voice:
+            raise BadParameter(
+                "It takes audio files. For a corpus, run `isogloss prepare` first.",
+                param_hint="--each-voice",
+            )
         if corpora:
             for source in run:
                 every_tier = source.suffix.lower() in ANNOTATIONS and not (
                     reading.tiers or reading.sheets
                 )
-                corpus = (replace(reading, tiers=["*"]) if every_tier else reading).read(source)
+                corpus = (replace(reading, tiers=["*"]) if every_tier else reading).read(
+                    source, interviews=source.suffix.lower() in SUFFIXES
+                )
                 yield from model.predict_speakers(corpus, **asking)
         else:
             paths = [

@@ -59,6 +59,25 @@ def clean(table: pd.DataFrame) -> tuple[pd.DataFrame, list[Finding]]:
     return table.drop(index=list({row for row, _ in faults})).reset_index(drop=True), findings
 
 
+def without_bad_positions(sheet: pd.DataFrame, findings: list[Finding]) -> pd.DataFrame:
+    """Names a sheet's faulty coordinates by its own rows, before they spread to every clip."""
+    if not set(POSITION) <= set(sheet):
+        return sheet
+    parsed = sheet.copy()
+    faults = [fault for column in POSITION for fault in _parse(parsed, column)]
+    faults += _halves(parsed, {row for row, _ in faults})
+    findings += [Finding(FAULT, f"{sheet.at[row, ORIGIN]}: {why}") for row, why in sorted(faults)]
+    sheet.loc[[row for row, _ in faults], POSITION] = ""
+    return sheet
+
+
+def _halves(table: pd.DataFrame, faulty: set[int]) -> list[tuple[int, str]]:
+    rows = table.index[table[POSITION].notna().sum(axis=1) == 1].difference(list(faulty))
+    return [
+        (row, "it has only one of latitude and longitude. Give both or neither.") for row in rows
+    ]
+
+
 def _parse(table: pd.DataFrame, column: str) -> list[tuple[int, str]]:
     values, causes = {}, {}
     for text in table[column].unique():
@@ -75,7 +94,7 @@ def _parse(table: pd.DataFrame, column: str) -> list[tuple[int, str]]:
 
 
 def _unify_spellings(table: pd.DataFrame, column: str) -> list[Finding]:
-    """Read names that differ only in case, spacing or a full stop as their commonest spelling."""
+    """Give names that differ only in case, spacing or a final stop their commonest spelling."""
     spellings: dict[str, list[str]] = {}
     for name in table[column].value_counts().index:
         spellings.setdefault(folded(name), []).append(name)
@@ -91,10 +110,7 @@ def _unify_spellings(table: pd.DataFrame, column: str) -> list[Finding]:
 def _settle_positions(table: pd.DataFrame, faulty: set[int]) -> list[tuple[int, str]]:
     """Give each site one position, and each position a site."""
     placed = table[POSITION].notna().all(axis=1)
-    halves = table.index[table[POSITION].notna().any(axis=1) & ~placed].difference(list(faulty))
-    faults = [
-        (row, "it has only one of latitude and longitude. Give both or neither.") for row in halves
-    ]
+    faults = _halves(table, faulty)
     if "site" not in table:
         table["site"] = ""
     unnamed = table.loc[placed & (table["site"] == ""), POSITION]

@@ -13,6 +13,7 @@ from isogloss.base.arrays import Array
 from isogloss.base.errors import Finding, InputError, listing
 
 COORDINATES = "coordinates"
+FEWEST_PLACES = 3  # for a map
 POSITION = ["latitude", "longitude"]
 ORIGIN = "_origin"  # where a row came from, for messages
 NOT_LABELS = {
@@ -77,7 +78,13 @@ class Corpus:
         present = [name for name in candidates if is_known(self.table, name).any()]
         names = [targets] if isinstance(targets, str) else targets or []
         chosen = list(dict.fromkeys(column_name(name) for name in names))
-        chosen = chosen or [name for name in ("dialect", COORDINATES) if name in present]
+        if not chosen:
+            chosen = [name for name in ("dialect", COORDINATES) if name in present]
+            if (
+                len(chosen) == 2
+                and len(self.table[POSITION].dropna().drop_duplicates()) < FEWEST_PLACES
+            ):
+                chosen.pop()
         for name in chosen or ["dialect"]:
             if name not in present:
                 remedy = f"Choose a target from: {listing(present)}." if present else "Add a label."

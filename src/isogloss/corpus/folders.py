@@ -10,7 +10,7 @@ from isogloss.base.errors import Finding, InputError, listing
 from isogloss.corpus.annotations import read_tiers
 from isogloss.corpus.cells import folded
 from isogloss.corpus.corpus import ORIGIN
-from isogloss.corpus.layouts import ANNOTATIONS, files_under
+from isogloss.corpus.layouts import ANNOTATIONS, TABLES, files_under
 from isogloss.corpus.tables import MOST_ROWS, too_many_rows
 
 SPLITS = {"train", "test", "dev", "valid", "validation"}
@@ -41,6 +41,8 @@ def read_folder(source: Path, findings: list[Finding]) -> pd.DataFrame:
     )
     sounds = [file for file in files if file.suffix.lower() not in ANNOTATIONS]
     if not files:
+        if tables := files_under(folder, TABLES):
+            raise InputError(f"{source} holds several tables. Name one: {listing(tables)}.")
         raise InputError(
             f"{source} holds no recordings, annotations or table. Name another folder."
         )
@@ -80,7 +82,8 @@ def _meaning(folders: list[str]) -> dict[str, str]:
     row = {"split": folders.pop(0)} if folders and folders[0].lower() in SPLITS else {}
     if len(folders) == 1:
         return {**row, "folder": folders[0]}
-    return {**row, **dict(zip(("dialect", "speaker"), folders, strict=False))}
+    levels = dict(zip(("dialect", "speaker"), folders, strict=False))
+    return {**row, **levels, **({"subfolder": "/".join(folders[2:])} if folders[2:] else {})}
 
 
 def _tell_namesakes_apart(table: pd.DataFrame, findings: list[Finding]) -> pd.DataFrame:
@@ -96,6 +99,12 @@ def _tell_namesakes_apart(table: pd.DataFrame, findings: list[Finding]) -> pd.Da
             )
             findings.append(Finding("namesakes", message))
             table.loc[shared, "speaker"] = table["dialect"] + "/" + table["speaker"]
+    if "subfolder" in table:
+        message = (
+            "Folders are read as dialect/speaker/subfolder. If they are dialect/site/speaker, add "
+            "`--column site=speaker --column speaker=subfolder`."
+        )
+        findings.append(Finding("deep-folders", message))
     if "folder" in table:
         shared = table.groupby("recording")["folder"].transform("nunique") > 1
         table.loc[shared, "recording"] = table["folder"] + "/" + table["recording"]

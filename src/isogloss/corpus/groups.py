@@ -41,6 +41,8 @@ def why_not_sites(table: pd.DataFrame, targets: Sequence[str]) -> str:
         return "the corpus has no sites"
     if "site" in targets:
         return "the site is a target"
+    if table["speaker"][is_known(table, "site")].nunique() < table["speaker"].nunique() / 2:
+        return "most speakers have no site"
     groups = table.assign(site=linked(table["speaker"], table["site"]))
     if groups["site"].nunique() < FEWEST_SITES:
         return f"there are fewer than {FEWEST_SITES} sites that share no speaker"

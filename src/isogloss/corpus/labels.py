@@ -1,14 +1,17 @@
 """Checks that a corpus's labels can be learned and scored."""
 
+import re
+import unicodedata
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
 from isogloss.base.errors import Finding, InputError, counted, listing
-from isogloss.corpus.corpus import COORDINATES, POSITION, Corpus, is_known
+from isogloss.base.sphere import paired_km, to_vectors
+from isogloss.corpus.corpus import COORDINATES, FEWEST_PLACES, ORIGIN, POSITION, Corpus, is_known
 
 FEW_SPEAKERS = 5
-FEWEST_PLACES = 3
 MOST_CLASSES = 2000
 # Results use these names beside the targets'.
 RESERVED = {
@@ -49,7 +52,9 @@ def require_learnable(corpus: Corpus, targets: Sequence[str], which: str = "") -
             raise InputError(f"{rows} have only one speaker with `{target}`. Add more speakers.")
 
 
-def label_findings(table: pd.DataFrame, targets: Sequence[str]) -> list[Finding]:
+def label_findings(
+    table: pd.DataFrame, targets: Sequence[str], *, held_out: bool = True
+) -> list[Finding]:
     findings = []
     for target in targets:
         known, column = table[is_known(table, target)], "site" if target == COORDINATES else target
@@ -66,9 +71,49 @@ def label_findings(table: pd.DataFrame, targets: Sequence[str]) -> list[Finding]
                 "table, unless they really do; each is then scored once for each value."
             )
             findings.append(Finding("speaker-with-two-labels", message))
-        if target != COORDINATES:
-            findings += _scarce(target, known.groupby(target)["speaker"].nunique())
+        if target == COORDINATES:
+            findings += _swapped(known.drop_duplicates("site"))
+        else:
+            speakers = known.groupby(target)["speaker"].nunique()
+            findings += _scarce(target, speakers if held_out else speakers.clip(lower=2))
+        findings += _similar(column, known[column].unique())
     return findings
+
+
+def _similar(column: str, names: Sequence[str]) -> list[Finding]:
+    """Accents and hyphens can be meant, so such names are not merged."""
+    bare: dict[str, list[str]] = {}
+    for name in names:
+        letters = re.sub(
+            r"[\u0300-\u036f\s_/-]", "", unicodedata.normalize("NFKD", name).casefold()
+        )
+        bare.setdefault(letters, []).append(name)
+    if alike := [" and ".join(map(repr, group)) for group in bare.values() if len(group) > 1]:
+        message = (
+            f"In `{column}`, {listing(alike)} are kept apart. If they are one, spell them alike."
+        )
+        return [Finding("similar-labels", message)]
+    return []
+
+
+def _swapped(sites: pd.DataFrame) -> list[Finding]:
+    """Sites far from all others, which would lie among them with their coordinates swapped."""
+    if len(sites) < FEWEST_PLACES:
+        return []
+    positions = sites[POSITION].to_numpy()
+    middle = to_vectors(np.median(positions, axis=0))
+    given, swapped = (paired_km(to_vectors(p), middle) for p in (positions, positions[:, ::-1]))
+    usual = 3 * np.median(given)
+    return [
+        Finding(
+            "swapped-coordinates",
+            f"{origin}: site '{site}' lies far from the others. Check whether its latitude and "
+            "longitude are swapped.",
+        )
+        for site, origin in sites[["site", ORIGIN]][
+            (given > 3 * usual) & (swapped < usual)
+        ].to_numpy()
+    ]
 
 
 def _scarce(target: str, speakers: pd.Series) -> list[Finding]:

@@ -19,7 +19,8 @@ Item = dict[str, Any]
 
 
 def read_manifest(path: Path, columns: Mapping[str, str]) -> pd.DataFrame:
-    items = _items(path)
+    if not (items := _items(path)):
+        raise InputError(f"{path} lists no clips. Write it again.")
     try:
         first = items[0][1]
         if "sources" in first:  # recordings: their supervisions say who speaks

@@ -34,8 +34,9 @@ def parse_degrees(text: str, axis: str) -> float:
     side = match["before"] or match["after"]
     if side and (side not in sides or (match["sign"] == "-" and sides[side] > 0)):
         raise InputError(
-            f"'{text}' is no {axis}. Give it a sign or one of {' and '.join(sides).upper()}, "
-            "and check whether latitude and longitude are swapped."
+            f"'{text}' is no {axis}. Give it a sign or one of "
+            f"{' and '.join(map(str.upper, sides))}, and check whether latitude and longitude are "
+            "swapped."
         )
     degrees, minutes, seconds = (
         float((match[part] or "0").replace(",", ".")) for part in ("degrees", "minutes", "seconds")

@@ -8,7 +8,7 @@ import pandas as pd
 
 from isogloss.audio.clip import parse_channel
 from isogloss.base.errors import Finding, InputError, abridged, listing
-from isogloss.corpus.cells import FAULT, clean, folded
+from isogloss.corpus.cells import FAULT, clean, folded, without_bad_positions
 from isogloss.corpus.corpus import ORIGIN, POSITION, Corpus, column_name
 from isogloss.corpus.folders import annotation_beside
 from isogloss.corpus.selection import Where, select_rows
@@ -40,6 +40,8 @@ def read_corpus(
     The arguments mean what the command line's options do. With `interviews`, a recording whose
     speaker is not given has one of its own. Unless `strict`, faulty rows become findings.
     """
+    if not isinstance(source, str | os.PathLike | pd.DataFrame):
+        raise InputError("A corpus is one path or one DataFrame. List several files in a table.")
     name = "The DataFrame" if isinstance(source, pd.DataFrame) else str(source)
     columns, tiers, findings = (
         columns or {},
@@ -50,6 +52,7 @@ def read_corpus(
     sources = [sheets] if isinstance(sheets, str | os.PathLike | pd.DataFrame) else sheets
     others += [sheet for given in sources for sheet in read_tables(given, columns)]
     _require_columns(name, [table, *others], columns)
+    others = [without_bad_positions(sheet, findings) for sheet in others]
     joins = sorted(map(keyed, others), key=lambda pair: KEYS.index(pair[0]))
     listed = {folded(speaker) for _, sheet in joins for speaker in sheet.get("speaker", ())}
 
@@ -77,17 +80,23 @@ def read_corpus(
         table["channel"] = given.replace("", str(parse_channel(channel)))
     if len(missing := set(POSITION) - set(table)) == 1:
         raise InputError(f"{name} has no `{missing.pop()}`. Give both latitude and longitude.")
-    table, more = clean(select_rows(table, where))
+    table, more = clean(select_rows(table, where, findings))
     findings += more
     if faults := [finding for finding in findings if finding.kind == FAULT and strict]:
         raise InputError("\n".join(abridged(faults)))
     return Corpus(table, name, tuple(findings))
 
 
+def as_corpus(source: Corpus | Source, *, interviews: bool = False, strict: bool = True) -> Corpus:
+    if isinstance(source, Corpus):
+        return source
+    return read_corpus(source, interviews=interviews, strict=strict)
+
+
 def _require_columns(name: str, tables: list[pd.DataFrame], columns: Mapping[str, str]) -> None:
     found = listing(dict.fromkeys(c for table in tables for c in table if c != ORIGIN), 30)
     for ours, theirs in columns.items():
-        if not any(column_name(ours) in table for table in tables):
+        if not any(column_name(ours) in table.attrs.get("named", ()) for table in tables):
             raise InputError(f"{name} has no column `{theirs}`. Its columns are: {found}.")
     if not {"path", "text", "annotation"} & set(tables[0]):
         raise InputError(

@@ -5,14 +5,14 @@ from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
-from isogloss.base.errors import InputError, listing
+from isogloss.base.errors import Finding, InputError, listing
 from isogloss.corpus.cells import folded
 from isogloss.corpus.corpus import ORIGIN, column_name
 
 Where = str | Sequence[str] | Mapping[str, object]
 
 
-def select_rows(table: pd.DataFrame, where: Where) -> pd.DataFrame:
+def select_rows(table: pd.DataFrame, where: Where, findings: list[Finding]) -> pd.DataFrame:
     """`column=value` keeps rows, `column!=value` drops them. A column's `=` are alternatives."""
     if isinstance(where, Mapping):
         where = [
@@ -39,5 +39,10 @@ def select_rows(table: pd.DataFrame, where: Where) -> pd.DataFrame:
                 f"{listing(sorted(values - set(cells) or values))}. Its values are: "
                 f"{listing(table[column].unique(), 30)}."
             )
+        if absent := values - set(cells):
+            message = (
+                f"No row has `{column}` {listing(sorted(absent))} to drop. Check the spelling."
+            )
+            findings.append(Finding("unmatched", message))
         table = table[chosen]
     return table.reset_index(drop=True)

@@ -55,12 +55,8 @@ def read_bytes(path: Path, most_lines: int = MOST_BYTES) -> bytes:
 
 
 def read_text(path: Path, most_lines: int = MOST_BYTES) -> str:
-    return (
-        UnicodeDammit(
-            read_bytes(path, most_lines), user_encodings=["utf-8", "cp1252"]
-        ).unicode_markup
-        or ""
-    )
+    content = read_bytes(path, most_lines) or b"\n"
+    return UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
 
 
 def read_lines(path: Path) -> Iterator[tuple[str, str]]:
@@ -178,6 +174,7 @@ def rename(table: pd.DataFrame, columns: Mapping[str, str]) -> pd.DataFrame:
     named = {theirs: ours for theirs, ours in named.items() if theirs in table}
     displaced = [ours for ours in named.values() if ours in table and ours not in named]
     table = table.drop(columns=displaced).rename(columns=named)
+    table.attrs["named"] = set(named.values())  # so that a name which no table has is noticed
     for ours, synonyms in SYNONYMS.items():
         theirs = next((name for name in synonyms if name in table), None)
         if theirs and ours not in table:

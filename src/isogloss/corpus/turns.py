@@ -44,7 +44,8 @@ def expand_turns(
         if folded(name) not in listed
         and (ROLE.fullmatch(folded(name)) or count > max(total / 2, 2))
     }
-    if recurring := sorted(name for name in roles if files[name] > 1):
+    unnamed = {_name(tier) for row, tier in chosen if not row.get("speaker")}
+    if recurring := sorted(name for name in roles & unnamed if files[name] > 1):
         message = (
             f"Each recording's '{listing(recurring)}' is read as a different speaker. If someone "
             "is in several recordings, add a sheet with the columns `recording` and `speaker`."
@@ -143,7 +144,8 @@ def _choose(
             findings.append(
                 Finding(
                     "no-turns",
-                    f"{path}: it has {which} with text, and is left out. Check its tiers.",
+                    f"{path}: it has {which} with text, and is left out. Its tiers with text are: "
+                    f"{listing(tier.name for tier in tiers) or 'none'}.",
                 )
             )
         chosen += [(row, tier) for tier in picked or ()]
@@ -160,6 +162,10 @@ def _choose(
         raise InputError(
             f"{cause}. Choose with --tier, which takes patterns such as 'INF*'. The tiers are: "
             f"{tiers_found}."
+        )
+    if idle := [p for p in patterns if not any(_matches(tier, [p]) for _, tier in chosen)]:
+        findings.append(
+            Finding("unmatched", f"No tier is like {listing(idle)}. Check the pattern.")
         )
     return chosen
 

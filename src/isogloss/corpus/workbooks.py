@@ -73,6 +73,11 @@ def _rows(sheet: Any) -> Iterator[Row]:
 def _text(cell: Any) -> str:
     """As the user sees it: an id shown as 007 is not 7."""
     value = cell.value
+    if (
+        isinstance(value, datetime.time | datetime.timedelta)
+        and "s" not in cell.number_format.lower()
+    ):
+        return f"{value} (typed as hours:minutes)"  # no time, since minutes:seconds may be meant
     if isinstance(value, datetime.timedelta):
         return repr(value.total_seconds())
     if isinstance(value, int | float) and not isinstance(value, bool) and value == int(value):

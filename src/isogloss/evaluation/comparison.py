@@ -18,6 +18,8 @@ from isogloss.evaluation.bootstrap import ALPHA, Bootstrap, holm
 from isogloss.evaluation.results import Results
 from isogloss.evaluation.scores import drawn_agreement, label_codes
 
+FEWEST_GROUPS = 6  # fewer can all agree by chance
+
 Comparison = dict[str, Any]
 
 
@@ -51,6 +53,8 @@ def compare_results(named: Mapping[str, Results]) -> list[Comparison]:
                 }
             )
     for comparison, p in zip(comparisons, holm([c["p"] for c in comparisons]), strict=True):
+        if comparison["groups"] < FEWEST_GROUPS:
+            comparison["caveats"].append("So few speakers or sites cannot show any difference.")
         gain = comparison["difference"] * (-1 if comparison["target"] == COORDINATES else 1)
         comparison |= {
             "p_adjusted": p,

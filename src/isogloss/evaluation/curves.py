@@ -100,7 +100,10 @@ class Curves:
         }
         if "speakers" in curves:
             curve = curves["speakers"]
-            curve["x"] = [float(np.mean(self._sizes[share])) for share in curve["x"]]
+            sizes = (float(np.mean(self._sizes[share])) for share in curve["x"])
+            distinct = dict(zip(sizes, curve["y"], strict=True))  # a tiny corpus repeats sizes
+            curve["x"], curve["y"] = list(distinct), list(distinct.values())
             terms = np.transpose([np.ones(len(curve["x"])), -1 / np.array(curve["x"])])
-            curve["A"], curve["B"] = np.linalg.lstsq(terms, curve["y"])[0].tolist()
+            if len(distinct) > 2:
+                curve["A"], curve["B"] = np.linalg.lstsq(terms, curve["y"])[0].tolist()
         return curves

@@ -8,7 +8,7 @@ import numpy as np
 from isogloss.base.arrays import Array
 from isogloss.base.errors import Finding, InputError, listing
 from isogloss.corpus.corpus import COORDINATES, Corpus, is_known
-from isogloss.corpus.groups import why_not_sites
+from isogloss.corpus.groups import linked, why_not_sites
 from isogloss.corpus.labels import label_findings, require_learnable
 from isogloss.evaluation.other_corpus import join_corpora
 from isogloss.evaluation.splits import (
@@ -73,7 +73,10 @@ class Plan:
 
     def findings(self) -> list[Finding]:
         table = self.corpus.table
-        findings = [*self.corpus.findings, *label_findings(table[self.training], self.targets)]
+        findings = [
+            *self.corpus.findings,
+            *label_findings(table[self.training], self.targets, held_out=not self.fixed),
+        ]
         for target in (target for target in self.targets if target != COORDINATES):
             known = is_known(table, target)
             lost: list[str] = []
@@ -83,7 +86,8 @@ class Plan:
                     - set(table[target][self.fixed.train])
                 )
             elif self.split not in ("speaker", "random"):
-                sizes = table[known].groupby(target)[[self.split, "speaker"]].nunique()
+                held = table.assign(**{self.split: linked(table["speaker"], table[self.split])})
+                sizes = held[known].groupby(target)[[self.split, "speaker"]].nunique()
                 lost = list(sizes.index[(sizes[self.split] == 1) & (sizes["speaker"] > 1)])
             if lost:
                 message = (
@@ -95,6 +99,12 @@ class Plan:
             message = (
                 f"Whole sites are not held out{why}. The scores are for new speakers from sites "
                 "that the model has heard; a new site would be harder."
+            )
+            findings.append(Finding("shared-sites", message))
+        if self.split == "site" and len(homeless := table["speaker"][table["site"] == ""].unique()):
+            message = (
+                f"These speakers have no site, and are held out one by one: {listing(homeless)}. "
+                "If some share a site, give it."
             )
             findings.append(Finding("shared-sites", message))
         return findings

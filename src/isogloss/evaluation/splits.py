@@ -33,7 +33,7 @@ def choose_split(corpus: Corpus, targets: Sequence[str], split: str | None) -> s
     if split is None:
         return "speaker" if obstacle else "site"
     split = column_name(split)
-    if split == "site" and (obstacle == "the site is a target" or "site" not in corpus.labels):
+    if split == "site" and obstacle in ("the corpus has no sites", "the site is a target"):
         raise InputError(f"Sites cannot be held out, since {obstacle}. Use `--split speaker`.")
     if split not in ("speaker", "random", *corpus.labels):
         choices = dict.fromkeys(["speaker", "random", *corpus.labels])

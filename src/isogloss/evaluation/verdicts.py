@@ -16,6 +16,8 @@ UNDERMINING = {
     "random-split",
     "recording-conditions",
     "shared-sites",
+    "similar-labels",
+    "swapped-coordinates",
     "test-only-label",
     "unlearnable-label",
     "unreadable",
@@ -104,9 +106,8 @@ def score_findings(targets: Scores) -> list[Finding]:
         elif not clip["beats_baseline"]:
             message = (
                 f"The model hears `{target}` ({clip['balanced_accuracy']:.0%} balanced accuracy), "
-                f"but is right no more often than always answering '{clip['baseline_label']}'. It "
-                "takes all classes to be equally likely; give `predict` their frequencies with "
-                "--prior."
+                f"but is not clearly right more often than '{clip['baseline_label']}' always is. "
+                "Add speakers or, if the classes are unequal, give `predict` a --prior."
             )
             findings.append(Finding("below-majority", message))
     return findings

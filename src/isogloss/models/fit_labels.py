@@ -56,7 +56,8 @@ class LabelCalibration:
         """The head, the matrix that turns ridge scores into its scores, and its held-out score."""
         head = LabelHead(self._classes, ByDuration(self._knots.tolist(), self._curve.tolist()))
         scaling, whole = np.diag(self._scales), self._whole
-        right = (whole.scores * self._scales).argmax(axis=1) == whole.classes
+        known = np.where(whole.shares > 0, whole.scores * self._scales, -np.inf)
+        right = known.argmax(axis=1) == whole.classes
         sizes = np.bincount(whole.classes)
         score = {
             "speakers": len(right),

@@ -28,6 +28,7 @@ from isogloss.speech.cleaning import cleaned, cleaned_alike
 
 if TYPE_CHECKING:  # one file's prediction must not wait for pandas to load
     from isogloss.corpus.corpus import Corpus
+    from isogloss.corpus.sources import Source
 
 
 class Model(Parts):
@@ -63,7 +64,7 @@ class Model(Parts):
 
     def predict_files(
         self,
-        paths: Iterable[PathLike],
+        paths: PathLike | Iterable[PathLike],
         *,
         channel: int | str | None = None,
         prior: Prior | None = None,
@@ -71,6 +72,7 @@ class Model(Parts):
     ) -> Iterator[Prediction]:
         """Answer for each file in turn, working on every core."""
         asking = Asking.of(self.labels, prior, min_confidence)
+        paths = [paths] if isinstance(paths, str | os.PathLike) else paths
         return parallel(lambda path: self._predict(Path(path), channel, asking), paths, ahead=32)
 
     def predict_voices(
@@ -88,11 +90,13 @@ class Model(Parts):
         return self.predict_speakers(corpus, prior=prior, min_confidence=min_confidence)
 
     def predict_speakers(
-        self, corpus: "Corpus", *, prior: Prior | None = None, min_confidence: float = 0.0
+        self, corpus: "Corpus | Source", *, prior: Prior | None = None, min_confidence: float = 0.0
     ) -> list[Prediction]:
         """Answer for each speaker's clips together. Each unreadable clip gets its own error."""
+        from isogloss.corpus.reading import as_corpus
         from isogloss.models.material import Material
 
+        corpus = as_corpus(corpus)
         asking = Asking.of(self.labels, prior, min_confidence)
 
         def answer(speaker: tuple[object, Array]) -> list[Prediction]:

@@ -72,7 +72,7 @@ def read_recipe(recipe: Recipe | PathLike | None = None, encoder: PathLike | Non
 
 
 def _fields(recipe: Recipe | PathLike | None) -> object:
-    if isinstance(recipe, Recipe):
+    if not isinstance(recipe, str | os.PathLike | None):
         return msgspec.to_builtins(recipe)
     known = {path.stem: path for path in sorted(BUILT_IN.glob("*.toml"))}
     path = known.get(str(recipe or "default"), Path(recipe or ""))

@@ -12,6 +12,8 @@ from isogloss.base.progress import tell
 from isogloss.corpus.corpus import Corpus
 from isogloss.corpus.groups import why_not_sites
 from isogloss.corpus.labels import label_findings, require_learnable
+from isogloss.corpus.reading import as_corpus
+from isogloss.corpus.sources import Source
 from isogloss.encoders.cache import FrameCache
 from isogloss.encoders.encoder import Encoder
 from isogloss.models.card import Card, TargetCard
@@ -26,13 +28,14 @@ MANY_SITES = 20
 
 
 def train(
-    corpus: Corpus,
+    corpus: Corpus | Source,
     recipe: Recipe | PathLike | None = None,
     *,
     targets: str | Sequence[str] | None = None,
     encoder: PathLike | None = None,
 ) -> Model:
     """Learn the targets: by default `dialect` and `coordinates`, whichever the corpus has."""
+    corpus = as_corpus(corpus)
     recipe, table = read_recipe(recipe, encoder), corpus.table
     targets = corpus.choose_targets(targets)
     require_learnable(corpus, targets)

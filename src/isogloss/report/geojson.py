@@ -27,10 +27,10 @@ def place_head(model: Model) -> PlaceHead:
     raise InputError(f"This model has no map. Train one with `--target {COORDINATES}`.")
 
 
-def geojson(model: Model, predictions: Iterable[Prediction]) -> Json:
+def geojson(model: Model, predictions: Prediction | Iterable[Prediction]) -> Json:
     """A point and a region for each prediction. One without an answer has no geometry."""
     head, features = place_head(model), []
-    for prediction in predictions:
+    for prediction in [predictions] if isinstance(predictions, Prediction) else predictions:
         facts = {key: getattr(prediction, key) for key in ("path", "speaker", "status", "speech_s")}
         if (place := prediction[COORDINATES]) is None:
             features.append(_feature(None, {"kind": "place", **facts}))

@@ -15,6 +15,8 @@ from isogloss.base.threads import parallel
 from isogloss.corpus.cells import FAULT
 from isogloss.corpus.corpus import COORDINATES, Corpus, is_known
 from isogloss.corpus.labels import label_findings, require_learnable
+from isogloss.corpus.reading import as_corpus
+from isogloss.corpus.sources import Source
 from isogloss.corpus.usable import unusable_findings
 from isogloss.evaluation.audit import audit
 
@@ -32,8 +34,9 @@ class Checked(Struct, frozen=True):
         return any(finding.kind in (FAULT, "unreadable") for finding in self.findings)
 
 
-def check(corpus: Corpus, *, targets: str | Sequence[str] | None = None) -> Checked:
+def check(corpus: Corpus | Source, *, targets: str | Sequence[str] | None = None) -> Checked:
     """Listen to every clip, without encoding it, and list all problems in one go."""
+    corpus = as_corpus(corpus, strict=False)
     table, findings = corpus.table, list(corpus.findings)
     chosen = corpus.choose_targets(targets) if targets else []
     try:

@@ -14,7 +14,9 @@ from isogloss.base.errors import InputError, listing
 from isogloss.base.files import PathLike, require_replaceable
 from isogloss.base.progress import tell
 from isogloss.corpus.corpus import Corpus, column_name, is_known, target_columns
-from isogloss.corpus.labels import require_learnable
+from isogloss.corpus.labels import RESERVED, require_learnable
+from isogloss.corpus.reading import as_corpus
+from isogloss.corpus.sources import Source
 from isogloss.encoders.cache import FrameCache
 from isogloss.encoders.encoder import Encoder
 from isogloss.evaluation.audit import audit
@@ -35,10 +37,10 @@ LIBRARIES = ("isogloss", "onnxruntime", "numpy", "scipy", "scikit-learn")
 
 
 def evaluate(
-    corpus: Corpus,
+    corpus: Corpus | Source,
     recipe: Recipe | PathLike | None = None,
     *,
-    test: Corpus | None = None,
+    test: Corpus | Source | None = None,
     targets: str | Sequence[str] | None = None,
     split: str | None = None,
     folds: int = 10,
@@ -53,6 +55,7 @@ def evaluate(
 
     The arguments mean what the options of `isogloss evaluate` do.
     """
+    corpus, test = as_corpus(corpus), None if test is None else as_corpus(test)
     recipe, curves = read_recipe(recipe, encoder), choose_curves(curves)
     if test is not None and not targets:
         targets = [name for name in corpus.choose_targets() if name in test.choose_targets()]
@@ -134,6 +137,11 @@ def _columns(names: str | Sequence[str], corpus: Corpus) -> list[str]:
     if unknown := [name for name in columns if name not in ("speaker", *corpus.labels)]:
         raise InputError(
             f"There is no column `{listing(unknown)}`. Use: {listing(corpus.labels, 30)}."
+        )
+    if taken := RESERVED.intersection(columns):
+        name = taken.pop()
+        raise InputError(
+            f"Results have their own `{name}`. Rename it: `--column my_{name}={name}`."
         )
     return columns
 

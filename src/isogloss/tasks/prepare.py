@@ -17,11 +17,12 @@ from isogloss.audio.decode import AudioError
 from isogloss.audio.speech import SpeechDetector
 from isogloss.base.arrays import Array
 from isogloss.base.errors import Finding, InputError, abridged, listing
-from isogloss.base.files import PathLike, whole_folder
+from isogloss.base.files import MANIFEST, PathLike, whole_folder
 from isogloss.base.progress import tell, track
 from isogloss.base.threads import parallel
 from isogloss.corpus.corpus import ORIGIN, Corpus
-from isogloss.corpus.reading import read_corpus
+from isogloss.corpus.reading import as_corpus, read_corpus
+from isogloss.corpus.sources import Source
 from isogloss.corpus.tables import write_csv
 from isogloss.speech import spans
 from isogloss.speech.cleaning import cleaned, parse_steps
@@ -30,7 +31,13 @@ from isogloss.speech.interviews import Interview, listen
 from isogloss.speech.roles import Roles, assign_roles
 from isogloss.speech.voiceprints import WIDTH, voiceprint
 from isogloss.speech.writing import write_flac, write_rttm, write_textgrid
-from isogloss.tasks.recordings import Recording, as_turns, found_speaker, marked_speakers
+from isogloss.tasks.recordings import (
+    Recording,
+    as_turns,
+    found_speaker,
+    marked_speakers,
+    other_tiers,
+)
 
 Row = dict[str, Any]
 
@@ -44,7 +51,7 @@ class Prepared:
 
 
 def prepare(
-    corpus: Corpus,
+    corpus: Corpus | Source,
     out: PathLike,
     *,
     lengths: str | float | tuple[float, float] = (1, 10),
@@ -57,6 +64,7 @@ def prepare(
 
     The arguments mean what the options of `isogloss prepare` do.
     """
+    corpus = as_corpus(corpus, interviews=True)
     out, limits, steps = Path(out), Lengths.parse(lengths), parse_steps(clean)
     recordings, detector = list(_recordings(corpus)), SpeechDetector(silero.build_graph())
     if any(
@@ -112,7 +120,8 @@ def prepare(
         )
     findings += tell([*failures, *_doubts(speakers)])
     table = read_corpus(out / "corpus.csv", no_speakers=not corpus.has_speakers)
-    return Prepared(table, speakers, findings, len(failures))
+    without_turns = sum(finding.kind == "no-turns" for finding in corpus.findings)
+    return Prepared(table, speakers, findings, len(failures) + without_turns)
 
 
 def _recordings(corpus: Corpus) -> Iterator[Recording]:
@@ -156,11 +165,12 @@ def _sample(path: Path, detector: SpeechDetector) -> Array:
 def _cleaned(recording: Recording, steps: Sequence[str], draft: Path) -> Recording:
     """Audio is written only when its sound changes."""
     had = parse_steps(recording.rows.get("cleaning", ()))
-    if not (missing := set(steps) - set(had)):
+    source, missing = Path(str(recording.clip.audio)), set(steps) - set(had)
+    if not missing and not (had and (source.parent.parent / MANIFEST).exists()):
         return recording
     path = draft / "audio" / f"{recording.name}.flac"
     path.parent.mkdir(exist_ok=True)
-    write_flac(cleaned(recording.clip, missing), path)
+    write_flac(cleaned(recording.clip, missing), path)  # an earlier output may be replaced
     return Recording(
         recording.name,
         Clip(path),
@@ -179,6 +189,7 @@ def _write(
         informant, everyone = found_speaker(recording, interview, roles)
         speakers = [informant]
     tiers = {speaker.tier or "speaker": speaker.turns for speaker in speakers}
+    tiers = tiers | other_tiers(recording, tiers) if recording.is_marked else tiers
     tiers |= {name: as_turns(own) for name, own in everyone.items() if name not in tiers}
     annotation = f"turns/{recording.name}.TextGrid"
     write_textgrid(tiers, interview.duration_s, draft / annotation)

@@ -18,6 +18,8 @@ from isogloss.base.files import PathLike, require_replaceable, whole_folder, wri
 from isogloss.base.progress import tell, track
 from isogloss.base.threads import parallel
 from isogloss.corpus.corpus import COORDINATES, ORIGIN, Corpus, column_name, is_known
+from isogloss.corpus.reading import as_corpus
+from isogloss.corpus.sources import Source
 from isogloss.corpus.tables import write_csv
 from isogloss.encoders.cache import FrameCache
 from isogloss.encoders.encoder import Encoder
@@ -31,7 +33,7 @@ REMEASURED = 100  # clips, after each manipulation
 
 
 def probe(
-    corpus: Corpus,
+    corpus: Corpus | Source,
     recipe: Recipe | PathLike | None = None,
     *,
     target: str = "dialect",
@@ -47,6 +49,7 @@ def probe(
     The arguments mean what the options of `isogloss probe` do.
     """
     require_praat("The probe")
+    corpus = as_corpus(corpus)
     recipe, (target,), chosen = (
         read_recipe(recipe, encoder),
         corpus.choose_targets(target),

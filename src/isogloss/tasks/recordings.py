@@ -1,6 +1,9 @@
 """One recording on its way through `prepare`: who is kept, and which clips they give."""
 
+import math
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,7 +12,7 @@ import pandas as pd
 from isogloss.audio.clip import Clip
 from isogloss.audio.speech import TICK_S
 from isogloss.base.arrays import Array
-from isogloss.corpus.annotations import Turn
+from isogloss.corpus.annotations import Turn, read_tiers
 from isogloss.corpus.corpus import ORIGIN
 from isogloss.speech import spans
 from isogloss.speech.cutting import Lengths, cut
@@ -70,18 +73,31 @@ def marked_speakers(recording: Recording, duration_s: float) -> list[Speaker]:
     columns = [column for column in rows if column not in OF_A_TURN]
     speakers: list[Speaker] = []
     for _, own in rows.groupby(columns, sort=False, dropna=False):
-        turns: list[Turn] = []
-        for start, end, text in own.sort_values("start")[["start", "end", "text"]].itertuples(
-            index=False
-        ):
-            start, end = max(start, turns[-1].end_s if turns else 0), min(end, duration_s)
-            turns += [Turn(start, end, text)] if end > start else []
+        turns = _in_a_row(own[["start", "end", "text"]].itertuples(index=False), duration_s)
         labels = own.iloc[0][columns].to_dict()
-        namesakes = sum(speaker.labels["speaker"] == labels["speaker"] for speaker in speakers)
-        tier = labels["speaker"] + (f" {namesakes + 1}" if namesakes else "")
+        tier = own.iloc[0].get("tier") or labels["speaker"]
+        tier += f" {len(speakers) + 1}" if tier in (speaker.tier for speaker in speakers) else ""
         stretches = spans.union([np.reshape([turn[:2] for turn in turns], (-1, 2))], JOIN_S)
         speakers.append(Speaker(labels, tier, "annotation", turns, stretches))
     return speakers
+
+
+def other_tiers(recording: Recording, kept: Collection[str]) -> dict[str, list[Turn]]:
+    """The annotation's other main tiers, which a person needs in order to correct the turns."""
+    files = {Path(name) for name in recording.rows.get("annotation", ()) if name}
+    tiers = (tier for file in files for tier in read_tiers(file) if tier.main)
+    # An RTTM file may describe many recordings.
+    own = (t for t in tiers if len(t.media) != 1 or Path(t.media[0]).stem == recording.name)
+    return {t.name: _in_a_row(t.turns, math.inf) for t in own if t.name not in kept}
+
+
+def _in_a_row(marked: Iterable[tuple[float, float, str]], duration_s: float) -> list[Turn]:
+    """Praat lets no two intervals of a tier overlap."""
+    turns: list[Turn] = []
+    for start, end, text in sorted(marked):
+        start, end = max(start, turns[-1].end_s if turns else 0), min(end, duration_s)
+        turns += [Turn(start, end, text)] if end > start else []
+    return turns
 
 
 def found_speaker(
