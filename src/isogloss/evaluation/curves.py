@@ -1,12 +1,13 @@
 """How the score changes with more speakers, more speech and more noise."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from isogloss.audio.clip import Clip
 from isogloss.audio.transforms import Noise
 from isogloss.base.arrays import Array, spread_over
 from isogloss.base.errors import InputError, listing
@@ -20,7 +21,9 @@ CURVES = ("speakers", "seconds", "noise")
 SPEAKER_SHARES = (0.1, 0.2, 0.35, 0.5, 0.75, 1.0)
 SECONDS = (0.5, 1, 2, 4, 8, 16, 32)
 SNRS_DB = (0, 5, 10, 15, 20)
-SAMPLE = 500  # test clips that are cut short or made noisy
+SAMPLE = 500  # test clips that are made noisy, or test speakers who are cut short
+
+Point = tuple[str, float, Array, list[Clip]]  # the curve, the place on it, rows and their clips
 
 
 def choose_curves(names: str | Sequence[str]) -> list[str]:
@@ -45,23 +48,19 @@ class Curves:
         self._sizes: dict[float, list[int]] = {}
 
         rows = np.flatnonzero(tested & material.usable)
-        self._sample = rows[spread_over(len(rows), SAMPLE)]
-        entries = [material.entries[row] for row in self._sample]
-        usual_s = np.median([entry.inspection.speech_s for entry in entries])
-        changes: dict[tuple[str, float], dict[str, Any]] = {}
-        if "seconds" in names:
-            changes |= {
-                ("seconds", s): {"most_speech_s": s} for s in SECONDS if s <= max(usual_s, 0.5)
-            }
-        if "noise" in names:
-            changes |= {("noise", snr): {"transforms": (Noise(snr, seed),)} for snr in SNRS_DB}
-        sample = table.iloc[self._sample].reset_index(drop=True)
-        self._altered = {
-            point: Material.encode(
-                sample, [replace(e.clip, **change) for e in entries], material.cache
+        points = [
+            *(_noisy(material, rows, seed) if "noise" in names else ()),
+            *(_shortened(material, rows) if "seconds" in names else ()),
+        ]
+        self._altered = [
+            (
+                curve,
+                x,
+                own,
+                Material.encode(table.iloc[own].reset_index(drop=True), clips, material.cache),
             )
-            for point, change in changes.items()
-        }
+            for curve, x, own, clips in points
+        ]
 
     def smaller_trials(self, trial: Trial) -> dict[float, Trial]:
         """The trial with only a share of each label's training speakers, by share."""
@@ -81,14 +80,15 @@ class Curves:
 
     def altered_answers(self, pooling: Pooling, model: Readers, trial: Trial) -> list[pd.DataFrame]:
         parts = []
-        for (curve, x), material in self._altered.items():
-            (part,) = answer(material, pooling, [model], [trial.test[self._sample]])
-            parts.append(part.assign(row=self._sample[part["row"]], curve=curve, x=x))
+        for curve, x, rows, material in self._altered:
+            (part,) = answer(material, pooling, [model], [trial.test[rows]])
+            parts.append(part.assign(row=rows[part["row"]], curve=curve, x=x))
         return parts
 
     def summarise(self, points: pd.DataFrame, target: str) -> dict[str, Any]:
-        """Clip accuracy, or mean error, along each curve."""
-        points = points[(points["level"] == "clip") & is_known(points, target)]
+        """Accuracy, or mean error: of speakers over seconds, and else of clips."""
+        level = np.where(points["curve"] == "seconds", "speaker", "clip")
+        points = points[(points["level"] == level) & is_known(points, target)]
         if target == COORDINATES:
             measure, values = "mean_km", points["error_km"]
         else:
@@ -103,7 +103,40 @@ class Curves:
             sizes = (float(np.mean(self._sizes[share])) for share in curve["x"])
             distinct = dict(zip(sizes, curve["y"], strict=True))  # a tiny corpus repeats sizes
             curve["x"], curve["y"] = list(distinct), list(distinct.values())
-            terms = np.transpose([np.ones(len(curve["x"])), -1 / np.array(curve["x"])])
             if len(distinct) > 2:
-                curve["A"], curve["B"] = np.linalg.lstsq(terms, curve["y"])[0].tolist()
+                # Weighted by N, or the smallest and least sure point would settle the limit.
+                x = np.array(curve["x"])
+                curve["B"], curve["A"] = np.polyfit(-1 / x, curve["y"], 1, w=x).tolist()
         return curves
+
+
+def _noisy(material: Material, rows: Array, seed: int) -> Iterator[Point]:
+    rows = rows[spread_over(len(rows), SAMPLE)]
+    clips = [material.entries[row].clip for row in rows]
+    for snr in SNRS_DB:
+        yield (
+            "noise",
+            snr,
+            rows,
+            [replace(c, transforms=(*c.transforms, Noise(snr, seed))) for c in clips],
+        )
+
+
+def _shortened(material: Material, rows: Array) -> Iterator[Point]:
+    """The first seconds of each speaker, from as many clips as that takes."""
+    speakers = pd.factorize(material.table["speaker"].to_numpy()[rows])[0]
+    sampled = np.isin(speakers, spread_over(speakers.max() + 1, SAMPLE))
+    rows, speakers = rows[sampled], speakers[sampled]
+    lengths = pd.Series([material.entries[row].inspection.speech_s for row in rows])
+    before, usual_s = (
+        lengths.groupby(speakers).cumsum() - lengths,
+        lengths.groupby(speakers).sum().median(),
+    )
+    for seconds in (s for s in SECONDS if s <= max(usual_s, SECONDS[0])):
+        left = (seconds - before)[before < seconds - 0.1].round(2)
+        clips = [material.entries[row].clip for row in rows[left.index]]
+        cut = [
+            replace(clip, most_speech_s=rest) if rest < length else clip
+            for clip, rest, length in zip(clips, left.tolist(), lengths[left.index], strict=True)
+        ]
+        yield "seconds", seconds, rows[left.index], cut

@@ -127,9 +127,10 @@ def curve(axes: Any, name: str, points: Scores) -> None:
         axes.set_xscale("log")
         axes.set_xticks(x, [f"{value:g}" for value in x])
         axes.xaxis.set_minor_locator(NullLocator())
-    accuracy = points["measure"] == "accuracy"
+    accuracy, level = points["measure"] == "accuracy", "speaker" if name == "seconds" else "clip"
     axes.set(
-        xlabel=CURVE_AXES[name], ylabel="Clip accuracy" if accuracy else "Mean clip error in km"
+        xlabel=CURVE_AXES[name],
+        ylabel=f"Accuracy for {level}s" if accuracy else f"Mean error in km, for {level}s",
     )
     if accuracy:
         axes.yaxis.set_major_formatter(PercentFormatter(1))

@@ -25,7 +25,7 @@ CURVES = {
         "Would more fieldwork help?",
         "The line is the fit A − B/N. A is its limit for endless speakers.",
     ),
-    "seconds": ("How much speech is needed?", "Test clips, cut after this much speech."),
+    "seconds": ("How much speech is needed?", "Each test speaker's first seconds."),
     "noise": ("How much noise can it bear?", "Test clips, with noise added."),
 }
 
