@@ -29,6 +29,14 @@ def errors(data):
             )
 
 
+def seeds(data):
+    """With 106 speakers, the deal of the folds alone moves the score."""
+    result = isogloss.evaluate(data / CORPORA[0], targets="coordinates", seeds=5)
+    runs = result.summary.targets["coordinates"]["speaker"]["runs"]["mean_km"]
+    each = ", ".join(f"{km:.1f}" for km in runs["values"])
+    show(f"{CORPORA[0]}, map: mean km over five seeds", f"{runs['mean']:.1f}", each)
+
+
 def two_homes(data):
     """Join unseen speakers from far apart, each of whom is placed well alone."""
     for name, far_km in zip(CORPORA, (150, 5000), strict=False):
@@ -87,4 +95,4 @@ def dialectometry(data):
     show("dutch-words: acoustic against log geographic distance, r", f"{correlation[0, 1]:.2f}")
 
 
-main(errors, two_homes, dialectometry)
+main(errors, seeds, two_homes, dialectometry)
