@@ -24,11 +24,13 @@ class Solution:
 
 class Ridge:
     def __init__(self, gram: Array, penalty: float) -> None:
-        system = gram + np.float32(INTERCEPT)
-        system[np.diag_indices_from(system)] += penalty
-        lower = cholesky(system.T, lower=True, overwrite_a=True, check_finite=False)
+        """The inverse takes the place of `gram`, which is among the largest things in memory."""
+        gram += np.float32(INTERCEPT)
+        gram[np.diag_indices_from(gram)] += penalty
+        lower = cholesky(gram.T, lower=True, overwrite_a=True, check_finite=False)
         inverse = lapack.spotri(lower, lower=True, overwrite_c=True)[0].T
-        inverse += np.triu(inverse, 1).T
+        for row in range(1, len(inverse)):
+            inverse[row, :row] = inverse[:row, row]
         self._inverse: Array = inverse
 
     def solve(self, classes: Array, groups: Array) -> Solution:

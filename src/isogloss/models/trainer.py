@@ -55,12 +55,13 @@ class Trainer:
         features = self.examples.features
         self.mean = features.mean(axis=0, dtype=float).astype(np.float32)
         features -= self.mean
-        self._halves = np.split(features, [self.pooling.split], axis=1)
-        grams = [half @ half.T for half in self._halves]
+        grams = np.empty((2, len(features), len(features)), np.float32)
+        for half, gram in zip(np.split(features, [self.pooling.split], axis=1), grams, strict=True):
+            np.matmul(half, half.T, out=gram)
         self._sizes = [max(float(gram.diagonal().mean()), 1e-9) for gram in grams]
         self._ridges = {
             setting: Ridge(
-                np.add(*(w * g for w, g in zip(self._blend(setting), grams, strict=True))),
+                np.tensordot(np.array(self._blend(setting), np.float32), grams, 1),
                 setting.penalty,
             )
             for setting in recipe.ridge
