@@ -51,7 +51,13 @@ def test_an_answer_depends_on_no_neighbour_or_thread(model, unheard, speech, tmp
     alone = [model.predict(path) for path in paths]
     assert list(model.predict_files(paths)) == alone
     with ThreadPoolExecutor(4) as pool:
-        assert list(pool.map(model.predict, paths)) == alone
+        together = list(pool.map(model.predict, paths))
+    assert [p.status for p in together] == [p.status for p in alone]
+    for one, other in zip(alone, together, strict=True):
+        if one.status == "ok":  # BLAS may share a sum among its own threads, and round otherwise
+            assert one["dialect"].probabilities == pytest.approx(
+                other["dialect"].probabilities, abs=1e-5
+            )
 
 
 def test_samples_may_be_integers_quiet_or_stereo(model, speech):

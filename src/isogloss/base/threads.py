@@ -27,12 +27,14 @@ _controller = cache(ThreadpoolController)
 def single_threaded_blas() -> Iterator[None]:
     """Keep BLAS from competing with our threads. The last user to leave restores the setting."""
     with _lock:
-        _limits.append(_controller().limit(limits=1, user_api="blas"))
+        _limits.append(_limits[0] if _limits else _controller().limit(limits=1, user_api="blas"))
     try:
         yield
     finally:
         with _lock:
-            _limits.pop().restore_original_limits()
+            limit = _limits.pop()
+            if not _limits:
+                limit.restore_original_limits()
 
 
 def parallel(

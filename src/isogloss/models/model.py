@@ -121,7 +121,7 @@ class Model(Parts):
                 )
             return [replace(prediction, speaker=str(name)) for prediction in found]
 
-        with FrameCache(self.encoder) as cache:
+        with FrameCache(self.encoder) as cache, single_threaded_blas():
             clips = cleaned_alike(corpus.clips(), corpus.table.get("cleaning"), self.card.cleaning)
             material = Material.encode(corpus.table, list(map(self._as_trained, clips)), cache)
             speakers = corpus.table.groupby("speaker", sort=False).indices.items()
