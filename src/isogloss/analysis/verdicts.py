@@ -1,6 +1,5 @@
 """Decides what each manipulation, and so each feature, means to the model."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -76,8 +75,10 @@ def judge(difference: float, low: float, high: float, p_holm: float) -> str:
     return "undecided"
 
 
-def overall(verdicts: Iterable[str]) -> str:
-    found = set(verdicts)
-    if len(decided := found & {"important", "misleading"}) == 1:
-        return decided.pop()
-    return "irrelevant" if found == {"irrelevant"} else "undecided"
+def overall(rows: list[dict[str, Any]]) -> str:
+    """Any normalising or distorting can show an effect. Only those chosen can show none."""
+    effects = {r["verdict"] for r in rows if r["action"] != "fix"} & {"important", "misleading"}
+    if len(effects) == 1:
+        return str(effects.pop())
+    chosen = {row["verdict"] for row in rows if row["decides"]}
+    return "irrelevant" if chosen == {"irrelevant"} and not effects else "undecided"

@@ -59,7 +59,7 @@ def probe_tables(outcome: Outcome) -> list[Table]:
             ],
         ),
         Table(
-            "Manipulations (* decides its feature)",
+            "Manipulations (* chosen for its feature)",
             [
                 "Feature",
                 "Manipulation",

@@ -228,7 +228,7 @@ def _verdicts(
         {
             "feature": name,
             **split,
-            "verdict": overall(r["verdict"] for r in rows if r["feature"] == name and r["decides"]),
+            "verdict": overall([row for row in rows if row["feature"] == name]),
         }
         for name, split in splits.items()
     ]
