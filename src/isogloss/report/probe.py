@@ -122,6 +122,7 @@ def _boxes(axes: Any, feature: str, samples: dict[str, pd.Series], before: int) 
     for at, box in enumerate(drawn["boxes"]):
         box.set(facecolor=BLUE if at < before else ORANGE, alpha=0.55, edgecolor=GREY)
     axes.invert_yaxis()
+    axes.locator_params(axis="x", nbins=5)
     axes.set_xlabel(FEATURES[feature])
 
 
