@@ -107,13 +107,12 @@ class Model(Parts):
             if readable := [entry for entry in entries if not entry.inspection.error]:
                 paths = {str(entry.clip.audio) for entry in readable}
                 path = paths.pop() if len(paths) == 1 else None
-                speech = Speech(self.pooling, material.frames(rows[material.usable[rows]]))
+                usable = rows[material.usable[rows]]
+                speech = Speech(self.pooling, material.frames(usable))
                 longest = max(
                     (e.inspection for e in readable), key=lambda i: i.conditions.duration_s
                 )
-                speech_s = sum(
-                    material.entries[row].inspection.speech_s for row in rows[material.usable[rows]]
-                )
+                speech_s = sum(material.entries[row].inspection.speech_s for row in usable)
                 found.append(
                     self._answer(path, speech, speech_s, asking)
                     if speech.seconds

@@ -90,10 +90,10 @@ def evaluate(
         answers, points = (
             (engine.run_sharing_units(trials), None) if monte_carlo else engine.run(trials, sweeps)
         )
-        answers = described(answers)
+        answers, points = described(answers), described(points) if sweeps else None
         scores, honest = score_targets(answers, targets, by), None
         for name in targets:
-            scores[name]["curves"] = sweeps.summarise(described(points), name) if sweeps else {}
+            scores[name]["curves"] = sweeps.summarise(points, name) if sweeps else {}
         if plan.split == "random":
             apart = replace(plan, split="speaker").trials(material, recipe.seed)
             honest = score_targets(described(engine.run(apart)[0]), targets)
