@@ -10,6 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 from common import main, show
+from isogloss.models.trainer import Trainer
 
 import isogloss
 from isogloss.audio.transforms import Noise, Telephone
@@ -19,7 +20,6 @@ from isogloss.evaluation.answers import answer
 from isogloss.evaluation.splits import k_fold, shuffled_groups, strata_of
 from isogloss.models.material import Material
 from isogloss.models.recipe import Augment
-from isogloss.models.trainer import Trainer
 
 NONE = {"narrowband": 0.0, "telephone": 0.0, "noise": 0.0}
 TRIED = {

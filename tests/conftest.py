@@ -1,5 +1,6 @@
 import logging
 import os
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,8 @@ import isogloss
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+collect_ignore = [] if find_spec("lightning_fabric") else ["neural"]
 
 SHARED = Path(__file__).parents[2] / "shared" / "data"
 

@@ -1,12 +1,16 @@
 import os
 import shutil
+import subprocess
+import sys
 from contextlib import contextmanager
 from dataclasses import replace
 
 import av
 import numpy as np
+import pandas as pd
 import pytest
 
+import isogloss
 from isogloss.audio.decode import read, resample
 
 
@@ -92,3 +96,34 @@ def browser_page(*flags):
         page.on("dialog", lambda dialog: (errors.append(dialog.message), dialog.dismiss()))
         page.on("console", lambda line: line.type == "error" and errors.append(line.text))
         yield page, requests, errors
+
+
+def without_torch(*arguments):
+    """Runs the command as if the `neural` extra were not installed."""
+    script = (
+        "import sys; sys.modules.update(torch=None, transformers=None); "
+        "from isogloss.cli.app import main; main()"
+    )
+    command = [sys.executable, "-c", script, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True)
+
+
+def spelled_accents(speakers=24, sentences=8, spellings=("ikke", "itte", "inkje"), seed=0):
+    """Transcripts whose dialects differ in one word, from sites along a meridian."""
+    rng = np.random.default_rng(seed)
+    shared = ["det", "var", "mykje", "fisk", "i", "havet", "og", "vi", "kom", "heim", "seint"]
+    rows = [
+        {
+            "speaker": f"{seed}-{n}",
+            "dialect": f"area {n % len(spellings)}",
+            "site": f"site {n % 12}",
+            "latitude": 58 + 3 * (n % len(spellings)) + n % 12 / 20,
+            "longitude": 10,
+            "text": " ".join(
+                rng.permutation([*rng.choice(shared, 5), spellings[n % len(spellings)]])
+            ),
+        }
+        for n in range(speakers)
+        for _ in range(sentences)
+    ]
+    return isogloss.read_corpus(pd.DataFrame(rows))

@@ -99,7 +99,7 @@ def test_a_split_column_gives_the_sides_or_the_folds(accents):
 
 
 def test_odd_labels_are_named_before_the_long_work(training, unheard, caplog, monkeypatch):
-    monkeypatch.setattr("isogloss.encoders.encoder.Encoder.build", lambda _: 1 / 0)
+    monkeypatch.setattr("isogloss.models.listening.build_listener", lambda *_: 1 / 0)
     lone = training.table["dialect"].mask(training.table["speaker"] == "synthetic-omaha-05", "Lone")
     new = unheard.table["dialect"].mask(unheard.table["site"] == "Omaha", "New")
     with pytest.raises(ZeroDivisionError):

@@ -1,4 +1,4 @@
-"""What needs PyTorch. Demucs, pyannote and kNN-VC run as tiny random models."""
+"""Demucs, pyannote and kNN-VC run as tiny random models."""
 
 import json
 from types import SimpleNamespace
@@ -9,9 +9,6 @@ from helpers import write_audio
 
 import isogloss
 from isogloss.audio.decode import read
-from isogloss.audio.speech import Window
-from isogloss.encoders.encoder import Encoder
-from isogloss.encoders.settings import EncoderSettings
 
 
 @pytest.fixture
@@ -128,21 +125,3 @@ def test_knnvc_renders_speech_in_each_reference_voice(speech, tmp_path, monkeypa
     first, second = (voice(speech) for voice in reference_voices(str(tmp_path), "knnvc"))
     assert len(first) == pytest.approx(len(speech), abs=640)
     assert not np.array_equal(first, second)
-
-
-@pytest.mark.parametrize(("int8", "tolerance"), [(False, 0.01), (True, 0.2)])
-def test_the_encoder_from_a_folder_agrees_with_transformers(speech, tmp_path, int8, tolerance):
-    transformers = pytest.importorskip("transformers")
-    import torch
-
-    whisper = transformers.WhisperModel.from_pretrained("openai/whisper-tiny").eval()
-    whisper.save_pretrained(tmp_path)
-    wave = np.tile(speech, 5) * np.float32(0.05 / np.sqrt(np.mean(speech**2)))
-    mel = transformers.WhisperFeatureExtractor()(wave, sampling_rate=16_000, return_tensors="pt")
-    with torch.no_grad():
-        states = whisper.encoder(mel.input_features, output_hidden_states=True).hidden_states[3]
-    expected = torch.layer_norm(states[0, ::2], states.shape[2:]).numpy()
-
-    settings = EncoderSettings(name=str(tmp_path), layers=(3,), int8=int8, window_s=30)
-    frames = Encoder.build(settings).encode_window(Window(wave, np.arange(938)))
-    assert np.mean(np.abs(frames.deviations() + frames.means - expected)) < tolerance

@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import isogloss
-from isogloss.encoders.encoder import Encoder
+from isogloss.encoders.listener import Listener
 from isogloss.models.ridge import INTERCEPT, Ridge
 
 RECIPES = {
@@ -94,9 +94,9 @@ def test_a_model_that_cannot_be_opened_says_why(model_folder, tmp_path, name, da
 @pytest.fixture
 def encoded(monkeypatch):
     """The windows that are encoded from now on."""
-    windows, encode = [], Encoder.encode_window
+    windows, hear = [], Listener.hear_window
     monkeypatch.setattr(
-        Encoder, "encode_window", lambda self, w: windows.append(w) or encode(self, w)
+        Listener, "hear_window", lambda self, w, clip: windows.append(w) or hear(self, w, clip)
     )
     return windows
 

@@ -19,8 +19,13 @@ if TYPE_CHECKING:
     from isogloss.tasks.evaluate import evaluate as evaluate
     from isogloss.tasks.evaluation import Evaluation as Evaluation
     from isogloss.tasks.evaluation import compare as compare
+    from isogloss.tasks.finetune import finetune as finetune
     from isogloss.tasks.prepare import prepare as prepare
     from isogloss.tasks.probe import probe as probe
+    from isogloss.tasks.transcribe import transcribe as transcribe
+    from isogloss.tasks.transcripts import save_transcripts as save_transcripts
+    from isogloss.tasks.word_errors import fit_votes as fit_votes
+    from isogloss.tasks.word_errors import word_errors as word_errors
 
 # Each name is imported when first used, so that a prediction does not load what training needs.
 _HOMES = {
@@ -40,6 +45,11 @@ _HOMES = {
     "prepare": "tasks.prepare",
     "probe": "tasks.probe",
     "read_corpus": "corpus.reading",
+    "transcribe": "tasks.transcribe",
+    "save_transcripts": "tasks.transcripts",
+    "word_errors": "tasks.word_errors",
+    "fit_votes": "tasks.word_errors",
+    "finetune": "tasks.finetune",
     "train": "models.training",
 }
 __all__ = list(_HOMES)

@@ -34,9 +34,11 @@ class Study:
         trials: Sequence[Trial],
         target: str,
         recipe: Recipe,
+        device: str,
     ) -> None:
         self._sources, self._ranges, self._trials = sources, ranges, trials
         self._target, self._recipe, self._groups = target, recipe, sources.groups("speaker")
+        self._device = device
         self.seconds = {"encoding": 0.0, "runs": 0.0}
 
     def run(self, length_s: float, manipulation: Manipulation | None = None) -> Condition:
@@ -45,15 +47,14 @@ class Study:
         cut = parallel(lambda row: self._clips(row, length_s, manipulation), rows)
         pieces = list(track(cut, "Cutting", len(rows)))
         source = np.repeat(rows, [len(clips) for clips in pieces])
-        table = self._sources.table.iloc[source].assign(source=source).reset_index(drop=True)
-        material = Material.encode(
-            table, [clip for clips in pieces for clip in clips], self._sources.cache
-        )
+        table = self._sources.table.iloc[source].assign(source=source)
+        material = self._sources.of_other_clips(table, [clip for own in pieces for clip in own])
         material = material.with_copies(np.ones(len(table), bool), self._recipe)
         encoded = time.perf_counter()
 
         trials = [replace(t, train=t.train[source], test=t.test[source]) for t in self._trials]
-        answers = Engine(material, [self._target], self._recipe).run_sharing_units(trials)
+        engine = Engine(material, [self._target], self._recipe, self._device)
+        answers = engine.run_sharing_units(trials)
         answers = answers[answers["level"] == "clip"]
         row = answers["row"].to_numpy()
         columns = {

@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from typing import Any
 
 from isogloss.audio.decode import AudioError
-from isogloss.base.errors import missing_extra
+from isogloss.base.errors import needs_extra
 
 TIMEOUT_S = 30.0  # for a block of audio, which usually takes under a second
 
@@ -15,8 +15,9 @@ _idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
 
 
 def require_praat(feature: str) -> None:
-    if not (find_spec("parselmouth") and find_spec("loky")):
-        raise missing_extra(feature, "praat")
+    with needs_extra(feature, "praat"):
+        if not (find_spec("parselmouth") and find_spec("loky")):  # only its workers load Praat
+            raise ImportError("Praat is not installed")
 
 
 def praat(job: str, *arguments: Any) -> Any:

@@ -26,6 +26,11 @@ class Window:
     samples: Array
     ticks: Array  # which of the clip's ticks they are
 
+    def times(self, offsets_s: Array) -> Array:
+        """Where these moments of the window lie in its clip."""
+        ticks = np.minimum(offsets_s // TICK_S, len(self.ticks) - 1).astype(int)
+        return np.asarray((self.ticks[ticks] - ticks) * TICK_S + offsets_s)
+
 
 class SpeechDetector:
     def __init__(self, graph: bytes) -> None:
@@ -46,7 +51,9 @@ class SpeechDetector:
             speech, h, c = self._session.run(None, {"ticks": heard, "h": h, "c": c})
             yield ticks, speech[:, 0]
 
-    def windows(self, clip: Clip, longest_s: float, meter: Meter) -> Iterator[Window]:
+    def windows(
+        self, clip: Clip, longest_s: float, meter: Meter, *, whole_words: bool = False
+    ) -> Iterator[Window]:
         size = int(min(longest_s, clip.window_s) / TICK_S)
         wanted = round(clip.most_speech_s / TICK_S) if clip.most_speech_s else 2**62
         samples, ticks, at = np.zeros((0, TICK), np.float32), np.zeros(0, int), 0
@@ -57,7 +64,11 @@ class SpeechDetector:
             at, wanted = at + len(block), wanted - len(kept)
             meter.speech_ticks += len(kept)
             by_pauses |= clip.window_s < longest_s and len(ticks) > size
-            while count := _next_window(ticks, size, by_pauses):
+            while count := (
+                _up_to_a_lull(samples, size)
+                if whole_words
+                else _next_window(ticks, size, by_pauses)
+            ):
                 yield Window(samples[:count].ravel(), ticks[:count])
                 samples, ticks = samples[count:], ticks[count:]
             if not wanted:
@@ -65,6 +76,22 @@ class SpeechDetector:
         if len(ticks):  # the rest is shared evenly, so that no window is a stub
             for part in np.array_split(np.arange(len(ticks)), -(-len(ticks) // size)):
                 yield Window(samples[part].ravel(), ticks[part])
+
+
+def quietest_moment(wave: Array, first: int, last: int) -> int:
+    """The sample between these at the middle of the quietest fifth of a second."""
+    energy, reach = np.square(wave, dtype=float).cumsum(), RATE // 10
+    at = np.arange(first, last, TICK)
+    around = energy.take(at + reach, mode="clip") - energy.take(at - reach, mode="clip")
+    return int(at[around.argmin()])
+
+
+def _up_to_a_lull(samples: Array, size: int) -> int:
+    """How many of the waiting ticks make a window that ends between words."""
+    if len(samples) <= size:
+        return 0
+    last = min(size, len(samples) - size // 8)  # the rest must be no stub
+    return quietest_moment(samples[: size + MARGIN].ravel(), size // 2 * TICK, last * TICK) // TICK
 
 
 def _next_window(ticks: Array, size: int, by_pauses: bool) -> int:

@@ -1,6 +1,7 @@
 """How isogloss tells the user that something is wrong."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 from msgspec import Struct
 
@@ -40,8 +41,20 @@ def abridged(findings: Iterable[Finding], most: int = 20) -> list[str]:
     return messages
 
 
-def missing_extra(feature: str, extra: str) -> InputError:
-    return InputError(
-        f"{feature} needs the `{extra}` extra. In the folder of isogloss, run: "
-        f'pip install ".[{extra}]"'
-    )
+def spoken_time(seconds: float) -> str:
+    for unit, length in (("day", 86_400), ("hour", 3600), ("minute", 60)):
+        if seconds >= 2 * length:
+            return counted(round(seconds / length), unit)
+    return counted(max(round(seconds), 1), "second")
+
+
+@contextmanager
+def needs_extra(feature: str, extra: str) -> Iterator[None]:
+    """Wraps the imports that an extra brings."""
+    try:
+        yield
+    except ImportError as error:
+        raise InputError(
+            f"{feature} needs the `{extra}` extra ({error}). In the folder of isogloss, run: "
+            f'pip install ".[{extra}]"'
+        ) from error

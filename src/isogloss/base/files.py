@@ -1,20 +1,25 @@
 """Files and folders that appear whole or not at all."""
 
+import glob
+import itertools
 import json
 import os
 import shutil
+import time
 import uuid
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, TypeVar
 
 import msgspec
+from filelock import FileLock
 from platformdirs import user_cache_path
 
 from isogloss.base.errors import InputError
 
+CAP_GB = 20.0
 MANIFEST = ".isogloss"
 STAMPED_BYTES = 50_000_000
 LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}  # left by file browsers, never by a user
@@ -30,23 +35,55 @@ def cache_folder(name: str) -> Path:
     return folder
 
 
+def trim_cache(name: str) -> None:
+    """Delete what was used longest ago, and the drafts that killed runs left."""
+    files, cap = [], cache_cap()
+    for path in cache_folder(name).glob("??/*"):
+        with suppress(OSError):
+            status = path.stat()
+            if not path.name.endswith(".partial"):
+                files.append((status.st_mtime, status.st_size, str(path)))
+            elif status.st_mtime < time.time() - 3600:
+                path.unlink()
+    excess = sum(size for _, size, _ in files) - cap
+    for _, size, oldest in sorted(files) if excess > 0 else []:
+        with suppress(OSError):
+            os.unlink(oldest)
+        if (excess := excess - size) <= 0:
+            break
+
+
+def cache_cap() -> float:
+    """In bytes."""
+    try:
+        return float(os.environ.get("ISOGLOSS_CACHE_GB", CAP_GB)) * 1e9
+    except ValueError as error:
+        raise InputError("ISOGLOSS_CACHE_GB must be a number of gigabytes.") from error
+
+
 def _beside(path: Path) -> Path:
     return path.with_name(f".{path.name}.{uuid.uuid4().hex[:12]}.partial")
 
 
 @contextmanager
-def whole_file(path: Path, *, durable: bool = False) -> Iterator[BinaryIO]:
-    """A `durable` file also outlasts a power cut, at the cost of waiting for the disk."""
+def whole_path(path: Path) -> Iterator[Path]:
+    """Yield the name of a draft file, which takes the place of `path` once it is complete."""
     draft = _beside(path)
     try:
-        with draft.open("wb") as file:
-            yield file
-            if durable:
-                file.flush()
-                os.fsync(file.fileno())
+        yield draft
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def whole_file(path: Path, *, durable: bool = False) -> Iterator[BinaryIO]:
+    """A `durable` file also outlasts a power cut, at the cost of waiting for the disk."""
+    with whole_path(path) as draft, draft.open("wb") as file:
+        yield file
+        if durable:
+            file.flush()
+            os.fsync(file.fileno())
 
 
 def _files(folder: Path) -> Iterator[Path]:
@@ -86,9 +123,9 @@ def whole_folder(folder: Path, kind: str) -> Iterator[Path]:
     """Yield a draft folder, which takes the place of `folder` once it is complete."""
     require_replaceable(folder, kind)
     folder = folder.resolve()
-    draft, former = _beside(folder), _beside(folder)
-    draft.mkdir(parents=True)
-    try:
+    with _workshop(folder) as workshop:
+        draft, former = workshop / "draft", workshop / "former"
+        draft.mkdir()
         yield draft
         stamps = {path.relative_to(draft).as_posix(): _stamp(path) for path in _files(draft)}
         (draft / MANIFEST).write_text(json.dumps({kind: stamps}))
@@ -96,9 +133,45 @@ def whole_folder(folder: Path, kind: str) -> Iterator[Path]:
         if folder.exists():
             folder.rename(former)
         draft.rename(folder)
-        shutil.rmtree(former, ignore_errors=True)
+
+
+def cached_folder(name: str, key: str, fill: Callable[[Path], None]) -> Path:
+    """A folder in the cache, which the first caller fills."""
+    folder = cache_folder(name) / key
+    with FileLock(folder.with_suffix(".lock")):
+        if not folder.is_dir():
+            with _workshop(folder) as workshop:
+                (workshop / "draft").mkdir()
+                fill(workshop / "draft")
+                (workshop / "draft").rename(folder)
+    return folder
+
+
+@contextmanager
+def _workshop(folder: Path) -> Iterator[Path]:
+    """A hidden folder beside this one. Success also clears away those of killed runs."""
+    workshop = _beside(folder)
+    workshop.mkdir(parents=True)
+    try:
+        with FileLock(workshop / "lock"):
+            yield workshop
+        for other in folder.parent.glob(f".{glob.escape(folder.name)}.{'?' * 12}.partial/draft"):
+            with suppress(OSError):  # a live run holds its lock, and Timeout is an OSError
+                with FileLock(other.with_name("lock"), timeout=0):
+                    pass
+                shutil.rmtree(other.parent)
     finally:
-        shutil.rmtree(draft, ignore_errors=True)
+        shutil.rmtree(workshop, ignore_errors=True)
+
+
+def distinct_stems(paths: Iterable[PathLike]) -> list[str]:
+    """Names for files made from these, which differ even where letter case does not count."""
+    stems, taken = [], set()
+    for stem in (Path(path).stem for path in paths):
+        tried = (f"{stem}-{number}" if number > 1 else stem for number in itertools.count(1))
+        stems.append(next(name for name in tried if name.casefold() not in taken))
+        taken.add(stems[-1].casefold())
+    return stems
 
 
 def write_json(value: object, path: Path) -> None:

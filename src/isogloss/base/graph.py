@@ -7,7 +7,9 @@ import numpy as np
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 
 from isogloss.base.arrays import Array
+from isogloss.base.errors import InputError
 
+MOST_BYTES = 2_100_000_000
 RUNTIME_OPERATORS = {"DynamicQuantizeMatMul", "FastGelu", "MultiHeadAttention"}
 
 
@@ -50,6 +52,8 @@ class Graph:
             [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in names]
             for names in (inputs, outputs)
         ]
+        if sum(len(constant.raw_data) for constant in self.constants) > MOST_BYTES:
+            raise InputError("The model is over ONNX's 2 GB. Use int8, or lower `encoder.layers`.")
         graph = helper.make_graph(self.nodes, "isogloss", ends[0], ends[1], self.constants)
         opsets = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
         model = helper.make_model(graph, opset_imports=opsets, ir_version=8)

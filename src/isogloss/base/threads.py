@@ -37,10 +37,21 @@ def single_threaded_blas() -> Iterator[None]:
                 limit.restore_original_limits()
 
 
+@contextmanager
+def as_worker() -> Iterator[None]:
+    """For a thread of someone else's pool: it starts no threads of its own."""
+    was, _thread.is_worker = getattr(_thread, "is_worker", False), True
+    try:
+        with single_threaded_blas():
+            yield
+    finally:
+        _thread.is_worker = was
+
+
 def parallel(
-    function: Callable[[Item], Result], items: Iterable[Item], ahead: int = 4
+    function: Callable[[Item], Result], items: Iterable[Item], ahead: int = 4, threads: int = CORES
 ) -> Iterator[Result]:
-    """Like `map`, with `ahead` items a core under way.
+    """Like `map`, with `ahead` items a thread under way.
 
     Only the outermost call that has several items starts threads. So many recordings are shared
     out by recording, and one long recording by window.
@@ -50,13 +61,13 @@ def parallel(
     if len(first) < 2 or getattr(_thread, "is_worker", False):
         yield from map(function, chain(first, items))
         return
-    pool = ThreadPoolExecutor(CORES, initializer=setattr, initargs=(_thread, "is_worker", True))
+    pool = ThreadPoolExecutor(threads, initializer=setattr, initargs=(_thread, "is_worker", True))
     pending: deque[Future[Result]] = deque()
     with single_threaded_blas():
         try:
             for item in chain(first, items):
                 pending.append(pool.submit(function, item))
-                if len(pending) >= ahead * CORES:
+                if len(pending) >= ahead * threads:
                     yield pending.popleft().result()
             while pending:
                 yield pending.popleft().result()

@@ -6,7 +6,16 @@ from typing import Annotated
 from typer import BadParameter, Option
 
 import isogloss
-from isogloss.cli.options import CorpusPath, EncoderName, Json, Reading, RecipeName, reads_corpus
+from isogloss.cli.options import (
+    Cluster,
+    CorpusPath,
+    Device,
+    EncoderName,
+    Json,
+    Reading,
+    RecipeName,
+    reads_corpus,
+)
 from isogloss.cli.output import print_json, print_table, remark, say
 
 
@@ -41,6 +50,8 @@ def probe(
     ] = None,
     recipe: RecipeName = None,
     encoder: EncoderName = None,
+    device: Device = "auto",
+    cluster: Cluster = None,
     json: Json = False,
 ) -> None:
     """Find which acoustic features the model relies on."""
@@ -60,6 +71,8 @@ def probe(
         length=length,
         pitch_range=range_hz,
         encoder=encoder,
+        device=device,
+        cluster=cluster,
         out=out,
     )
     if json:

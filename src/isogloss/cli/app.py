@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Exit, Option, Typer
 
 from isogloss.base.errors import InputError
-from isogloss.cli import analyses, corpora, evaluations, models
+from isogloss.cli import analyses, corpora, evaluations, models, recognition
 from isogloss.cli.output import remark, say
 
 app = Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -22,6 +22,8 @@ for command in (
     evaluations.compare,
     corpora.distances,
     analyses.probe,
+    recognition.transcribe,
+    recognition.finetune,
 ):
     app.command()(command)
 

@@ -8,7 +8,9 @@ from typer import Exit, Option
 import isogloss
 from isogloss.base.errors import counted
 from isogloss.cli.options import (
+    Cluster,
     CorpusPath,
+    Device,
     EncoderName,
     Json,
     Reading,
@@ -55,9 +57,13 @@ def distances(
     out: Annotated[Path, Option(metavar="DIR", help="Where the tables go.")],
     recipe: RecipeName = None,
     encoder: EncoderName = None,
+    device: Device = "auto",
+    cluster: Cluster = None,
 ) -> None:
     """Write speaker vectors and acoustic distances between sites, made without labels."""
-    isogloss.distances(reading.read(corpus), recipe, encoder=encoder, out=out)
+    isogloss.distances(
+        reading.read(corpus), recipe, encoder=encoder, device=device, cluster=cluster, out=out
+    )
     remark(f"Wrote {', '.join(str(path) for path in sorted(out.glob('*.tsv')))}")
 
 

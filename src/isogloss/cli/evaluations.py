@@ -7,7 +7,10 @@ from typer import Argument, BadParameter, Option
 
 import isogloss
 from isogloss.cli.options import (
+    Adapt,
+    Cluster,
     CorpusPath,
+    Device,
     EncoderName,
     Json,
     Reading,
@@ -57,6 +60,9 @@ def evaluate(
     ] = None,
     recipe: RecipeName = None,
     encoder: EncoderName = None,
+    adapt: Adapt = False,
+    device: Device = "auto",
+    cluster: Cluster = None,
     json: Json = False,
 ) -> None:
     """Score a recipe on speakers that it has not heard."""
@@ -72,6 +78,9 @@ def evaluate(
         by=by or (),
         curves=curves or (),
         encoder=encoder,
+        adapt=adapt,
+        device=device,
+        cluster=cluster,
         out=out,
     )
     if json:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import groupby
+from itertools import chain, groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -12,7 +12,10 @@ from typer import Argument, BadParameter, Exit, Option
 import isogloss
 from isogloss.base.errors import InputError
 from isogloss.cli.options import (
+    Adapt,
+    Cluster,
     CorpusPath,
+    Device,
     EncoderName,
     Json,
     Reading,
@@ -36,6 +39,9 @@ def train(
     targets: Targets = None,
     recipe: RecipeName = None,
     encoder: EncoderName = None,
+    adapt: Adapt = False,
+    device: Device = "auto",
+    cluster: Cluster = None,
     json: Json = False,
 ) -> None:
     """Train a model on a corpus."""
@@ -43,7 +49,15 @@ def train(
     from isogloss.evaluation.verdicts import held_out_verdict
 
     require_replaceable(out, "model")
-    model = isogloss.train(reading.read(corpus), recipe, targets=targets, encoder=encoder)
+    model = isogloss.train(
+        reading.read(corpus),
+        recipe,
+        targets=targets,
+        encoder=encoder,
+        adapt=adapt,
+        device=device,
+        cluster=cluster,
+    )
     model.save(out)
     card = model.card
     if json:
@@ -62,8 +76,11 @@ def predict(
     reading: Reading,
     folder: Annotated[Path, Argument(metavar="MODEL", help="A folder that train wrote.")],
     sources: Annotated[
-        list[Path], Argument(metavar="AUDIO...", help="Files, folders or a corpus.")
-    ],
+        list[Path] | None, Argument(metavar="AUDIO...", help="Files, folders or a corpus.")
+    ] = None,
+    text: Annotated[
+        str | None, Option(metavar="WORDS", help="A transcript, for a model of text.")
+    ] = None,
     prior: Annotated[
         list[str] | None,
         Option(metavar="LABEL=SHARE,...", help="The classes' real frequencies. Default: equal."),
@@ -80,7 +97,9 @@ def predict(
     json: Json = False,
 ) -> None:
     """Answer for each file, or for each speaker of a corpus."""
-    asking = {"prior": _frequencies(prior or []), "min_confidence": min_confidence}
+    if not sources and text is None:
+        raise BadParameter("Name recordings or a corpus, or give --text.", param_hint="AUDIO")
+    asking: dict[str, Any] = {"prior": _frequencies(prior or []), "min_confidence": min_confidence}
     model, kept, failed = isogloss.load(folder), [], 0
     if geojson:
         from isogloss.report.geojson import place_head, write_geojson
@@ -92,7 +111,8 @@ def predict(
             raise InputError(f"{geojson} exists. Name a new file, or one that ends in .geojson.")
     if not model.card.speakers_known:
         remark("Note: this model was trained without speaker ids, so it may be too sure.")
-    for prediction in _predictions(model, sources, reading, each_voice, asking):
+    typed = [] if text is None else [model.predict_text(text, **asking)]
+    for prediction in chain(typed, _predictions(model, sources or [], reading, each_voice, asking)):
         if json:
             print_json(
                 prediction.to_dict()
@@ -116,8 +136,7 @@ def _predictions(
     from isogloss.audio.decode import SUFFIXES
     from isogloss.corpus.layouts import ANNOTATIONS, audio_files, is_corpus
 
-    by_speaker = bool(reading.sheets or reading.tiers or reading.where or reading.columns)
-    for corpora, run in groupby(sources, lambda source: by_speaker or is_corpus(source)):
+    for corpora, run in groupby(sources, lambda source: reading.selects or is_corpus(source)):
         if corpora and each_voice:
             raise BadParameter(
                 "It takes audio files. For a corpus, run `isogloss prepare` first.",

@@ -34,6 +34,18 @@ EncoderName = Annotated[
         help="A Hugging Face model, in place of the recipe's.",
     ),
 ]
+Device = Annotated[
+    str, Option(metavar="auto|cpu|cuda", help="Where encoders run and networks learn.")
+]
+Cluster = Annotated[
+    str | None, Option(metavar="ADDRESS", help="A Dask scheduler, whose workers do the listening.")
+]
+Adapt = Annotated[
+    bool,
+    Option(
+        "--adapt", help="Also learn from unlabelled clips, or the test side without its labels."
+    ),
+]
 Json = Annotated[bool, Option("--json", help="Print the results for a program.")]
 
 
@@ -68,6 +80,11 @@ class Reading:
     no_speakers: Annotated[
         bool, _reading("--no-speakers", None, "Speaker ids are unknown. Scores will be too good.")
     ] = False
+
+    @property
+    def selects(self) -> bool:
+        """Whether the options make a corpus of what would else be plain files."""
+        return bool(self.sheets or self.tiers or self.where or self.columns)
 
     def read(self, source: Path, **more: Any) -> "Corpus":
         from isogloss.corpus.reading import read_corpus

@@ -73,7 +73,7 @@ def print_prediction(prediction: "Prediction") -> None:
         prediction.speaker or prediction.path,
         prediction.path if prediction.status == "error" else None,
     ]
-    who = ", ".join(dict.fromkeys(filter(None, names)))
+    who = ", ".join(dict.fromkeys(filter(None, names))) or "The text"
     if prediction.status != "ok":
         return say(f"{who}: {prediction.status}: {prediction.message}")
     say(f"{who} ({prediction.speech_s:.1f} s of speech)")

@@ -72,6 +72,15 @@ class Corpus:
             for path, start, end, channel in rows.itertuples(index=False)
         ]
 
+    def choose_columns(self, names: str | Sequence[str]) -> list[str]:
+        """Those by which to break results down."""
+        columns = [column_name(name) for name in ([names] if isinstance(names, str) else names)]
+        if unknown := [name for name in columns if name not in ("speaker", *self.labels)]:
+            raise InputError(
+                f"There is no column `{listing(unknown)}`. Use: {listing(self.labels, 30)}."
+            )
+        return columns
+
     def choose_targets(self, targets: str | Sequence[str] | None = None) -> list[str]:
         """The named targets, or else `dialect` and `coordinates`, whichever the corpus has."""
         candidates = [*self.labels, *([COORDINATES] if "latitude" in self.table else [])]

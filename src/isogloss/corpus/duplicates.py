@@ -49,8 +49,8 @@ def find_originals(inspections: Sequence[Inspection]) -> Array:
     return originals
 
 
-def duplicate_findings(table: pd.DataFrame, inspections: Sequence[Inspection]) -> list[Finding]:
-    originals, findings = find_originals(inspections), []
+def duplicate_findings(table: pd.DataFrame, originals: Array) -> list[Finding]:
+    findings = []
     for copy in np.flatnonzero(originals != np.arange(len(originals))):
         (here, there), (one, other) = (
             table[c].iloc[[copy, originals[copy]]] for c in (ORIGIN, "speaker")

@@ -35,6 +35,14 @@ def linked(*columns: "Array | pd.Series") -> Array:
     return np.asarray(connected_components(links, directed=False)[1])
 
 
+def shuffled_groups(groups: Array, strata: Array, rng: np.random.Generator) -> list[Array]:
+    """For each stratum, its groups in random order. A mixed group counts under its commonest."""
+    pairs = pd.DataFrame({"group": groups, "stratum": strata}).value_counts().reset_index()
+    main = pairs.drop_duplicates("group").sort_values("group").groupby("stratum")["group"]
+    members = [rng.permutation(part.to_numpy()) for _, part in main]
+    return [members[at] for at in rng.permutation(len(members))]
+
+
 def why_not_sites(table: pd.DataFrame, targets: Sequence[str]) -> str:
     """Why whole sites cannot be held out, or "" if they can."""
     if "site" not in table or not is_known(table, "site").any():

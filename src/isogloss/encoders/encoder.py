@@ -1,76 +1,135 @@
-"""Turns a clip's speech into frames."""
+"""Encoders turn a window of speech into states, of shape (layers, frames, width)."""
 
 import hashlib
-from collections.abc import Iterator
-from functools import cached_property
-from typing import NamedTuple
+import math
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 
-from isogloss.audio.clip import Clip
-from isogloss.audio.conditions import Meter
-from isogloss.audio.speech import TICK_S, SpeechDetector, Window
+from isogloss.audio.clip import RATE, Clip
+from isogloss.audio.decode import AudioError
+from isogloss.audio.mel import levelled, log_mel
+from isogloss.audio.speech import Window
 from isogloss.base.arrays import Array
-from isogloss.base.files import cache_folder, whole_file
+from isogloss.base.errors import InputError
 from isogloss.base.runtime import open_session
-from isogloss.base.threads import parallel
-from isogloss.encoders import hub
-from isogloss.encoders.mel import BANDS_KEY, log_mel
-from isogloss.encoders.settings import EncoderSettings
 
 FRAME_S = 0.04
-VERSION = 1  # raise it when a change to the code changes the frames, to retire cached ones
+LAYERS_KEY, BANDS_KEY = "isogloss_layers", "isogloss_mel_bands"  # in the metadata of our graphs
 
 
-class Frames(NamedTuple):
-    """One window, encoded."""
+class Encoder(Protocol):
+    layers: tuple[int, ...]
 
-    times_s: Array  # each frame's place in the clip
-    means: Array  # (layers, width)
-    variances: Array
-    scale: Array
-    steps: Array  # the last layer less its mean, as int8 multiples of `scale`
+    def identity(self, clip: Clip) -> str:
+        """Names all that, with the clip's audio, decides its states."""
 
-    def deviations(self) -> Array:
-        return np.asarray(self.steps * self.scale)
+    def states(self, window: Window, clip: Clip) -> Array: ...
 
 
-class Encoder:
-    def __init__(self, graph: bytes, detector: SpeechDetector, window_s: float) -> None:
-        self.graph, self.detector, self.window_s = graph, detector, window_s
-        self._session = open_session(graph)
-        self._bands = int(self._session.get_modelmeta().custom_metadata_map[BANDS_KEY])
+class GraphEncoder:
+    """An ONNX graph: one of ours, or any that maps a 16 kHz wave to an embedding or to frames."""
 
-    @classmethod
-    def build(cls, settings: EncoderSettings) -> "Encoder":
-        """Fetch and convert the model once; after that the cache has it."""
-        from isogloss.audio import silero
-        from isogloss.encoders import whisper
+    def __init__(self, graph: bytes, name: str) -> None:
+        self.graph, self._name, self._digest = graph, name, ""
+        try:
+            self._session = open_session(graph)
+            (self._input,) = self._session.get_inputs()
+        except Exception as error:  # the runtime's errors share no base class
+            raise self._unfit(error) from error
+        notes = self._session.get_modelmeta().custom_metadata_map
+        self._ours, self._bands = LAYERS_KEY in notes, int(notes.get(BANDS_KEY, 0))
+        self.layers = tuple(map(int, notes.get(LAYERS_KEY, "1").split()))
 
-        key = hashlib.sha256(repr((VERSION, settings, hub.version(settings.name))).encode())
-        path = cache_folder("encoders") / f"{key.hexdigest()[:32]}.onnx"
-        if not path.exists():
-            graph = whisper.build_graph(settings)
-            with whole_file(path, durable=True) as file:
-                file.write(graph)
-        return cls(path.read_bytes(), SpeechDetector(silero.build_graph()), settings.window_s)
+    def identity(self, clip: Clip) -> str:
+        self._digest = self._digest or hashlib.sha256(self.graph).hexdigest()
+        return self._digest
 
-    @cached_property
-    def identity(self) -> str:
-        settings = repr((VERSION, self.window_s)).encode()
-        return hashlib.sha256(self.graph + self.detector.graph + settings).hexdigest()
-
-    def encode(self, clip: Clip, meter: Meter) -> Iterator[Frames]:
-        return parallel(self.encode_window, self.detector.windows(clip, self.window_s, meter))
-
-    def encode_window(self, window: Window) -> Frames:
+    def states(self, window: Window, clip: Clip) -> Array:
         """Windows are never batched: int8 scales would let one change another's frames."""
-        (states,) = self._session.run(None, {"mel": log_mel(window.samples, self._bands)[None]})
-        means = states.mean(axis=1)
-        states -= means[:, None]
-        variances = np.einsum("ltw,ltw->lw", states, states) / states.shape[1]
-        scale = np.maximum(np.abs(states[-1]).max(axis=0), 1e-6) / 127
-        tick, within = np.divmod(np.arange(states.shape[1]) * FRAME_S / TICK_S, 1)
-        times = (window.ticks[tick.astype(int)] + within) * TICK_S
-        steps = np.rint(states[-1] / scale).astype(np.int8)
-        return Frames(times.astype(np.float32), means, variances, scale, steps)
+        wave = levelled(window.samples)
+        if self._ours:
+            heard = log_mel(wave, self._bands) if self._bands else _at_least_a_frame(wave)
+            states: Array = self._session.run(None, {self._input.name: heard[None]})[0]
+            return states.reshape(states.shape[-3:])
+        try:
+            heard = wave if len(self._input.shape) == 1 else wave[None]
+            output = self._session.run(None, {self._input.name: heard})[0]
+        except Exception as error:
+            raise self._unfit(error) from error
+        rows = np.asarray(output, np.float32).reshape(-1, output.shape[-1])
+        count = _frame_count(window)
+        return rows[None, np.arange(count) * len(rows) // count]
+
+    def _unfit(self, error: Exception) -> InputError:
+        return InputError(
+            f"{self._name} does not run ({str(error)[:200]}). Give one ONNX file whose only input "
+            "is a 16 kHz wave of any length, as float32."
+        )
+
+
+class GpuEncoder:
+    def __init__(self, run: Callable[[Array], Array], layers: Sequence[int], key: str) -> None:
+        self._run, self.layers, self._key = run, tuple(layers), key
+
+    def identity(self, clip: Clip) -> str:
+        return self._key
+
+    def states(self, window: Window, clip: Clip) -> Array:
+        return self._run(levelled(window.samples))
+
+
+class Precomputed:
+    """Embeddings made elsewhere. `talk.npy`, beside `talk.wav`, has a row for each chunk."""
+
+    layers: tuple[int, ...] = (1,)
+
+    def __init__(self, chunk_s: float) -> None:
+        self._chunk_s, self._width = chunk_s, 0
+
+    def identity(self, clip: Clip) -> str:
+        return hashlib.sha256(self._rows(clip).data).hexdigest()
+
+    def states(self, window: Window, clip: Clip) -> Array:
+        rows = self._rows(clip)
+        times = clip.start_s + window.times(np.arange(_frame_count(window)) * FRAME_S)
+        return rows[None, np.minimum(times // self._chunk_s, len(rows) - 1).astype(int)]
+
+    def _rows(self, clip: Clip) -> Array:
+        if clip.transforms or not isinstance(clip.audio, Path):
+            raise InputError(
+                "Precomputed embeddings describe files as they are, so they cannot follow changed "
+                "or uploaded audio. Export their model to ONNX, and name that with --encoder."
+            )
+        path = clip.audio.with_suffix(".npy")
+        try:
+            rows = _read_rows(path, path.stat().st_mtime_ns)
+        except (OSError, ValueError, IndexError, EOFError) as error:
+            raise AudioError(
+                f"its embeddings, {path.name}, are missing or are not finite numbers. Save them "
+                "with numpy.save, a row for each chunk."
+            ) from error
+        self._width = self._width or rows.shape[1]
+        if rows.shape[1] != self._width:
+            raise InputError(
+                f"{path} has {rows.shape[1]} columns, and others have {self._width}. Make all "
+                "embeddings with one model."
+            )
+        return rows
+
+
+@lru_cache(maxsize=64)
+def _read_rows(path: Path, _version: int) -> Array:
+    rows = np.asarray_chkfinite(np.atleast_1d(np.load(path, allow_pickle=False)), np.float32)
+    return np.ascontiguousarray(rows.reshape(max(rows[..., 0].size, 1), -1))
+
+
+def _frame_count(window: Window) -> int:
+    return math.ceil(len(window.samples) / RATE / FRAME_S)
+
+
+def _at_least_a_frame(wave: Array) -> Array:
+    return np.pad(wave, (0, max(RATE // 10 - len(wave), 0)))

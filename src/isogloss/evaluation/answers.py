@@ -61,7 +61,7 @@ def _hear(
         batch = list(rows[start : start + CLIPS])
         heard, levels = [Speech(pooling) for _ in batch], ["clip"] * len(batch)
         for row, speech in zip(batch, heard, strict=True):
-            for window in map(pooling.totals, material.frames([row])):
+            for window in map(pooling.totals, material.heard([row])):
                 speech.add(window)
                 whole.add(window)
         if start + CLIPS >= len(rows):

@@ -29,10 +29,10 @@ TELLING_AUC = 0.7  # how often a class's speaker must rank above another's
 
 
 def audit(
-    table: pd.DataFrame, inspections: Sequence[Inspection], targets: Sequence[str]
+    table: pd.DataFrame, inspections: Sequence[Inspection], originals: Array, targets: Sequence[str]
 ) -> list[Finding]:
     """`inspections` is empty for a corpus without audio."""
-    findings = duplicate_findings(table, inspections)
+    findings = duplicate_findings(table, originals)
     conditions = pd.DataFrame(
         [
             [getattr(i.conditions, name) if i.speech_s else np.nan for name in CONDITIONS]

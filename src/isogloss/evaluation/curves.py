@@ -12,10 +12,11 @@ from isogloss.audio.transforms import Noise
 from isogloss.base.arrays import Array, spread_over
 from isogloss.base.errors import InputError, listing
 from isogloss.corpus.corpus import COORDINATES, is_known
-from isogloss.evaluation.answers import Readers, answer
-from isogloss.evaluation.splits import Trial, shuffled_groups, strata_of
+from isogloss.corpus.groups import shuffled_groups
+from isogloss.evaluation.answers import answer
+from isogloss.evaluation.splits import Trial, strata_of
+from isogloss.models.lessons import Learned
 from isogloss.models.material import Material
-from isogloss.models.pooling import Pooling
 
 CURVES = ("speakers", "seconds", "noise")
 SPEAKER_SHARES = (0.1, 0.2, 0.35, 0.5, 0.75, 1.0)
@@ -26,11 +27,14 @@ SAMPLE = 500  # test clips that are made noisy, or test speakers who are cut sho
 Point = tuple[str, float, Array, list[Clip]]  # the curve, the place on it, rows and their clips
 
 
-def choose_curves(names: str | Sequence[str]) -> list[str]:
+def choose_curves(names: str | Sequence[str], has_audio: bool) -> list[str]:
     names = [names] if isinstance(names, str) else list(names)
     if unknown := set(names) - {*CURVES, "all"}:
         raise InputError(f"There is no curve '{listing(unknown)}'. Use {listing(CURVES)} or all.")
-    return [name for name in CURVES if name in names or "all" in names]
+    possible = CURVES if has_audio else CURVES[:1]
+    if impossible := set(names) - {*possible, "all"}:
+        raise InputError(f"The curve '{listing(impossible)}' needs audio. Use `--curve speakers`.")
+    return [name for name in possible if name in names or "all" in names]
 
 
 class Curves:
@@ -46,6 +50,8 @@ class Curves:
         self._speakers, self._strata = pd.factorize(table["speaker"])[0], strata_of(table, targets)
         self._usable = material.usable & np.all([is_known(table, name) for name in targets], axis=0)
         self._sizes: dict[float, list[int]] = {}
+        self._shares: dict[Trial, float] = {}
+        self._points: list[pd.DataFrame] = []
 
         rows = np.flatnonzero(tested & material.usable)
         points = [
@@ -53,37 +59,38 @@ class Curves:
             *(_shortened(material, rows) if "seconds" in names else ()),
         ]
         self._altered = [
-            (
-                curve,
-                x,
-                own,
-                Material.encode(table.iloc[own].reset_index(drop=True), clips, material.cache),
-            )
+            (curve, x, own, material.of_other_clips(table.iloc[own], clips))
             for curve, x, own, clips in points
         ]
 
-    def smaller_trials(self, trial: Trial) -> dict[float, Trial]:
-        """The trial with only a share of each label's training speakers, by share."""
+    def smaller_trials(self, trial: Trial) -> list[Trial]:
+        """The trial with only a share of each label's training speakers, for each share."""
         if "speakers" not in self._names:
-            return {}
+            return []
         rows, rng = trial.train & self._usable, np.random.default_rng([self._seed, trial.fold])
         members = shuffled_groups(self._speakers[rows], self._strata[rows], rng)
         # Each label's first speaker comes early, and the rest follow in proportion.
         turns = np.concatenate([(np.arange(len(m)) + rng.random()) / len(m) for m in members])
         order = np.concatenate(members)[np.argsort(turns)]
-        trials = {}
+        self._shares = {}
         for share in SPEAKER_SHARES:
             chosen = order[: max(round(share * len(order)), 6)]
             self._sizes.setdefault(share, []).append(len(chosen))
-            trials[share] = replace(trial, train=rows & np.isin(self._speakers, chosen))
-        return trials
+            self._shares[replace(trial, train=rows & np.isin(self._speakers, chosen))] = share
+        return list(self._shares)
 
-    def altered_answers(self, pooling: Pooling, model: Readers, trial: Trial) -> list[pd.DataFrame]:
-        parts = []
+    def add(self, trial: Trial, learned: Learned, answers: pd.DataFrame, *, is_full: bool) -> None:
+        """Keep a smaller trial's answers, or have a full trial's model hear the altered clips."""
+        if not is_full:
+            self._points.append(answers.assign(curve="speakers", x=self._shares[trial]))
+            return
         for curve, x, rows, material in self._altered:
-            (part,) = answer(material, pooling, [model], [trial.test[rows]])
-            parts.append(part.assign(row=rows[part["row"]], curve=curve, x=x))
-        return parts
+            (part,) = answer(material, learned.pooling, [learned.readers], [trial.test[rows]])
+            self._points.append(part.assign(row=rows[part["row"]], curve=curve, x=x))
+
+    @property
+    def points(self) -> pd.DataFrame:
+        return pd.concat(self._points, ignore_index=True)
 
     def summarise(self, points: pd.DataFrame, target: str) -> dict[str, Any]:
         """Accuracy, or mean error: of speakers over seconds, and else of clips."""

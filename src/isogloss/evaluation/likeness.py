@@ -12,7 +12,7 @@ from isogloss.base.errors import InputError
 from isogloss.base.progress import track
 from isogloss.base.threads import parallel
 from isogloss.corpus.tables import write_csv
-from isogloss.models.inventory import fit_pooling
+from isogloss.models.inventory import fit_sounds
 from isogloss.models.material import Material
 from isogloss.models.recipe import Recipe
 from isogloss.models.speech import Speech
@@ -40,10 +40,10 @@ def measure_likeness(material: Material, recipe: Recipe) -> Likeness:
     speakers = table.groupby("speaker", sort=False).indices
     if len(speakers) < 3:
         raise InputError("Distances need three speakers with speech. Add more speakers.")
-    pooling = fit_pooling(material.cache, [material.entries[row] for row in rows], recipe)
+    pooling = fit_sounds(material, [material.entries[row] for row in rows], recipe)
 
     def sounds(own: Array) -> Array:
-        return Speech(pooling, material.frames(rows[own])).vector[pooling.split :]
+        return Speech(pooling, material.heard(rows[own])).vector[pooling.split :]
 
     members = list(speakers.values())
     chosen = spread_over(len(members), SAMPLE).tolist()

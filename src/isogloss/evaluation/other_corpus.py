@@ -15,7 +15,8 @@ from isogloss.evaluation.splits import refuse_shared_speakers
 
 def join_corpora(train: Corpus, test: Corpus, targets: Sequence[str]) -> tuple[Corpus, Array]:
     """The joint corpus, labelled with the labels that both have, and its test rows."""
-    test.choose_targets(targets)
+    if targets:
+        test.choose_targets(targets)
     table = pd.concat([train.table, test.table], ignore_index=True)
     table = table.fillna({column: "" for column in table if column not in PARSERS})
     is_test = np.arange(len(table)) >= len(train)

@@ -12,6 +12,7 @@ from isogloss.base.files import read_versioned, write_json
 from isogloss.corpus.tables import FORMULA, write_csv
 from isogloss.evaluation.scores import Scores
 from isogloss.models.recipe import Recipe
+from isogloss.neural.settings import Epoch
 
 FORMAT = 1
 TABLES = {"clip": "predictions.csv", "speaker": "speakers.csv"}
@@ -22,6 +23,15 @@ class Protocol(msgspec.Struct, frozen=True):
     folds: int
     runs: int
     monte_carlo: bool  # these runs share one label-free inventory of sound units
+
+
+class Fitted(msgspec.Struct, frozen=True):
+    """What training one of the models chose and went through."""
+
+    run: int
+    fold: int
+    layers: tuple[int, ...]
+    epochs: list[Epoch]  # a network's losses
 
 
 class Summary(msgspec.Struct, frozen=True, kw_only=True):
@@ -41,6 +51,7 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
     speakers_known: bool
     protocol: Protocol
     recipe: Recipe
+    fitted: list[Fitted]
     versions: dict[str, str]
 
 

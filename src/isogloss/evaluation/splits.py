@@ -11,7 +11,7 @@ from isogloss.base.arrays import Array
 from isogloss.base.errors import InputError, listing
 from isogloss.corpus.cells import folded
 from isogloss.corpus.corpus import COORDINATES, ORIGIN, Corpus, column_name, is_known
-from isogloss.corpus.groups import why_not_sites
+from isogloss.corpus.groups import shuffled_groups, why_not_sites
 
 TEST_PARTS = ("test", "eval", "dev", "valid", "validation", "val")
 MONTE_CARLO_SHARE = 0.1
@@ -74,14 +74,6 @@ def strata_of(table: pd.DataFrame, targets: Sequence[str]) -> Array:
     """The classes to keep in proportion: those of the first label, or else the sites."""
     labels = [target for target in targets if target != COORDINATES]
     return np.asarray(pd.factorize(table[labels[0] if labels else "site"], sort=True)[0])
-
-
-def shuffled_groups(groups: Array, strata: Array, rng: np.random.Generator) -> list[Array]:
-    """For each stratum, its groups in random order. A mixed group counts under its commonest."""
-    pairs = pd.DataFrame({"group": groups, "stratum": strata}).value_counts().reset_index()
-    main = pairs.drop_duplicates("group").sort_values("group").groupby("stratum")["group"]
-    members = [rng.permutation(part.to_numpy()) for _, part in main]
-    return [members[at] for at in rng.permutation(len(members))]
 
 
 def k_fold(groups: Array, strata: Array, folds: int, seed: int, run: int = 0) -> list[Trial]:

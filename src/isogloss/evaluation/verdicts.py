@@ -62,7 +62,7 @@ def held_out_verdict(target: str, card: TargetCard) -> str:
             f"{score['accuracy']:.1%} of the speakers right (the majority: "
             f"{score['baseline_accuracy']:.1%})"
         )
-    return f"{target}, with each {card.split} held out: {result}."
+    return f"{target}, on held-out {card.split}s: {result}."
 
 
 def comparison_verdict(comparison: Scores) -> str:

@@ -4,13 +4,16 @@ from msgspec import Struct
 
 from isogloss.base.errors import Finding
 from isogloss.models.recipe import Recipe, RidgeSetting
+from isogloss.neural.settings import Epoch
 
 
-class TargetCard(Struct, frozen=True):
+class TargetFit(Struct, frozen=True):
+    held_out: dict[str, float]  # for whole speakers. The settings were chosen on these same scores.
+    ridge: RidgeSetting | None = None
+
+
+class TargetCard(TargetFit, frozen=True, kw_only=True):
     split: str  # what was held out: "site" or "speaker"
-    # For whole speakers, in closed form. The settings were chosen on these same scores.
-    held_out: dict[str, float]
-    ridge: RidgeSetting
 
 
 class Card(Struct, frozen=True):
@@ -24,4 +27,5 @@ class Card(Struct, frozen=True):
     window_s: float | None  # new audio is cut to this, where training heard no full window
     cleaning: tuple[str, ...]  # what the corpus had, and so what new audio gets
     targets: dict[str, TargetCard]
+    epochs: list[Epoch]  # a network's losses
     findings: list[Finding]

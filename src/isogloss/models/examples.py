@@ -1,17 +1,20 @@
 """Pools a corpus into a bounded number of training examples."""
 
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 
 from isogloss.base.arrays import Array, spread_over
 from isogloss.base.progress import track
 from isogloss.base.threads import parallel
 from isogloss.corpus.corpus import target_columns
 from isogloss.corpus.groups import voices
+from isogloss.models.familiarity import Familiarity
 from isogloss.models.material import Material
 from isogloss.models.pooling import Pooling, Totals
 from isogloss.models.speech import Speech
@@ -25,9 +28,17 @@ class Examples:
     """
 
     features: Array
+    sparse: csr_array  # the rest of the features
+    gists: Array
+    speakers: Array
     rows: Array  # a row of the table that has the example's speaker and labels
     seconds: Array
     whole: Array
+
+    @property
+    def familiarity(self) -> Callable[[], Familiarity]:
+        """It holds on to none of the features, which are large."""
+        return partial(Familiarity.fit, self.gists, self.seconds, self.speakers)
 
 
 def fitting_rows(table: pd.DataFrame, rows: Array, targets: Sequence[str], most: int) -> Array:
@@ -46,9 +57,15 @@ def fitting_rows(table: pd.DataFrame, rows: Array, targets: Sequence[str], most:
 
 
 def pool_examples(
-    material: Material, rows: Array, targets: Sequence[str], pooling: Pooling, most: int
+    material: Material,
+    rows: Array,
+    targets: Sequence[str],
+    pooling: Pooling,
+    most: int,
+    dense: int | None = None,
 ) -> Examples:
-    entries, cache = material.entries, material.cache
+    """The features past the first `dense` are mostly zero."""
+    entries, dense = material.entries, pooling.size if dense is None else dense
     chosen = np.flatnonzero(rows)
     speakers = [
         chosen[at]
@@ -61,25 +78,26 @@ def pool_examples(
     parts = _quotas(windows, most - len(copies))
     starts = np.append(0, np.cumsum(parts + 1))
     count = starts[-1] + len(copies)
-    examples = Examples(
-        np.empty((count, pooling.size), np.float32),
+    features, owners, seconds = (
+        np.empty((count, dense), np.float32),
         np.empty(count, int),
         np.empty(count),
-        np.zeros(count, bool),
     )
+    columns, values, gists = (list[Array]([np.zeros(0)]) * count for _ in range(3))
 
     def put(at: int, row: int, totals: Totals) -> None:
-        examples.features[at] = pooling.vector(totals)
-        examples.rows[at], examples.seconds[at] = row, totals.seconds
+        features[at], rest = np.split(pooling.vector(totals), [dense])
+        columns[at] = np.flatnonzero(rest != 0).astype(np.int32)
+        values[at], gists[at] = rest[columns[at]], pooling.gist(totals).astype(np.float32)
+        owners[at], seconds[at] = row, totals.seconds
 
     def pool_speaker(index: int) -> None:
-        speaker, whole = speakers[index], pooling.nothing()
+        speaker, whole = speakers[index], Totals()
         slots = _slots(windows[index], parts[index])
         last = {slot: at for at, slot in enumerate(slots)}
         open_slots: dict[int, Totals] = {}
-        heard = (frames for row in speaker for frames in cache.frames(entries[row]))
-        for at, (slot, frames) in enumerate(zip(slots, heard, strict=True)):
-            totals = pooling.totals(frames)
+        for at, (slot, heard) in enumerate(zip(slots, material.heard(speaker), strict=True)):
+            totals = pooling.totals(heard)
             whole += totals
             if slot in open_slots:
                 totals += open_slots.pop(slot)
@@ -91,12 +109,17 @@ def pool_examples(
 
     def pool_copy(index: int) -> None:
         row, entry = copies[index]
-        put(starts[-1] + index, row, Speech(pooling, cache.frames(entry)).totals)
+        put(starts[-1] + index, row, Speech(pooling, material.windows(entry)).totals)
 
     list(track(parallel(pool_speaker, range(len(speakers))), "Pooling", len(speakers), "speaker"))
     list(parallel(pool_copy, range(len(copies))))
-    examples.whole[starts[:-1]] = True
-    return examples
+    ends = np.cumsum([0, *map(len, columns)])
+    ends = ends.astype(np.int32) if ends[-1] < 2**31 else ends
+    shape = count, pooling.size - dense
+    sparse = csr_array((np.concatenate(values), np.concatenate(columns), ends), shape)
+    whole = np.isin(np.arange(count), starts[:-1])
+    who = pd.factorize(material.table["speaker"])[0][owners]
+    return Examples(features, sparse, np.array(gists), who, owners, seconds, whole)
 
 
 def _quotas(windows: Array, most: int) -> Array:

@@ -4,17 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from isogloss.base.arrays import Array
+from isogloss.base.arrays import Array, spread_over
 from isogloss.models.duration import ByDuration, choose_knots, knot_weights
 
 SHRINKAGE = 0.03
 FOLDS = 5
+SAMPLE = 20_000
 FAMILIAR, FAMILIAR_SIGMAS = 0.985, 2.3  # of the held-out examples; the wider limit holds
 
 
 @dataclass(frozen=True, eq=False)
 class Familiarity:
-    """By the last layer's mean, which says more of the language than of the microphone."""
+    """By the Mahalanobis distance of a pooling's gist."""
 
     centre: Array
     whitening: Array
@@ -27,6 +28,8 @@ class Familiarity:
 
     @classmethod
     def fit(cls, means: Array, seconds: Array, groups: Array) -> "Familiarity":
+        chosen = spread_over(len(means), SAMPLE)
+        means, seconds, groups = means[chosen], seconds[chosen], groups[chosen]
         folds = np.unique(groups, return_inverse=True)[1] % FOLDS
         held_out = np.empty(len(means))
         for fold in np.unique(folds):

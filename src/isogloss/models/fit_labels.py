@@ -17,9 +17,9 @@ USUAL_LOG_SHARPNESS = 1.5
 class LabelCalibration:
     """Minimises the log loss with all classes equally likely."""
 
-    def __init__(self, held_out: HeldOut, classes: Sequence[str]) -> None:
+    def __init__(self, held_out: HeldOut, classes: Sequence[str], shares: Array) -> None:
         self._classes, count = list(classes), len(classes)
-        self._scales = (count * np.bincount(held_out.classes) / len(held_out.classes)) ** -BALANCE
+        self._scales = np.where(shares > 0, count * shares, 1) ** -BALANCE
         self._knots = choose_knots(held_out.seconds)
         self._whole = held_out.select(held_out.whole)
 

@@ -29,15 +29,17 @@ LOSS_WEIGHT = 8  # makes a group's energy score count about as much as a log los
 class PlaceCalibration:
     """Minimises the energy score, a proper score that grows with the distance from the truth."""
 
-    def __init__(self, held_out: HeldOut, sites: Sequence[Site], method: PlaceMethod) -> None:
+    def __init__(
+        self, held_out: HeldOut, sites: Sequence[Site], shares: Array, method: PlaceMethod
+    ) -> None:
         self._sites, self._method = list(sites), method
         self._vectors = to_vectors([(site.latitude, site.longitude) for site in sites])
         self._between = distances_km(self._vectors, self._vectors)
-        self._shares = np.bincount(held_out.classes) / len(held_out.classes)
+        self._shares = shares
         self._scale_km = max(float(self._shares @ self._between @ self._shares), 1e-3)
         self._scaling = self._closeness() if method == "map" else np.eye(len(sites))
         if method == "sites":
-            self._scaling /= np.sqrt(self._shares)
+            self._scaling /= np.sqrt(np.where(shares > 0, shares, 1))
 
         kinds = np.flatnonzero(held_out.whole), np.flatnonzero(~held_out.whole)
         sample = held_out.select(np.concatenate([k[spread_over(len(k), SAMPLE)] for k in kinds]))

@@ -1,26 +1,42 @@
-"""Learns a pooling, with its inventory of sound units, from a sample of the training frames."""
+"""Learns a pooling, with its sound units or its n-grams, from a sample of the training speech."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
+import msgspec
 import numpy as np
 from sklearn.cluster import KMeans
 
 from isogloss.base.arrays import Array, spread_over
-from isogloss.encoders.cache import Entry, FrameCache
-from isogloss.encoders.encoder import FRAME_S, Frames
-from isogloss.models.pooling import Pooling, centred
+from isogloss.encoders.cache import Entry
+from isogloss.encoders.encoder import FRAME_S
+from isogloss.encoders.heard import Frames
+from isogloss.models.linear import LinearPooling
+from isogloss.models.material import Material
+from isogloss.models.ngrams import NgramPooling
 from isogloss.models.recipe import Recipe
+from isogloss.models.sounds import SoundPooling, centred
 
 SAMPLE_WINDOWS = 1500
 SAMPLE_FRAMES = 40_000
+SAMPLE_TEXTS = 30_000
 FRAMES_PER_UNIT = 30  # at least; a tiny corpus gets fewer units
 SOFTNESS = 0.08  # the temperature, as a share of a frame's squared distance to its unit
 
 
-def fit_pooling(cache: FrameCache, entries: Sequence[Entry], recipe: Recipe) -> Pooling:
-    rng = np.random.default_rng(recipe.seed)
-    windows = _sample(cache, entries, rng)
+def fit_pooling(material: Material, entries: Sequence[Entry], recipe: Recipe) -> LinearPooling:
+    sounds = ngrams = None
+    if recipe.hears != "text":
+        sounds = fit_sounds(material, entries, recipe)
+    if recipe.hears != "audio":
+        chosen = (entries[at] for at in spread_over(len(entries), SAMPLE_TEXTS))
+        texts = (heard.text for entry in chosen for heard in material.windows(entry))
+        ngrams = NgramPooling.fit(texts, recipe.ngrams, recipe.vocabulary)
+    return LinearPooling(sounds, ngrams)
+
+
+def fit_sounds(material: Material, entries: Sequence[Entry], recipe: Recipe) -> SoundPooling:
+    windows = _sample(material, entries, recipe)
     origin = np.mean([frames.means for frames in windows], axis=0)
     statistics = np.array([np.append(f.means - origin, np.sqrt(f.variances)) for f in windows])
     sample = np.concatenate([centred(frames, origin) for frames in windows])
@@ -31,25 +47,28 @@ def fit_pooling(cache: FrameCache, entries: Sequence[Entry], recipe: Recipe) -> 
     clusters = KMeans(units, init="random", n_init=1, max_iter=10, random_state=recipe.seed)
     centres = clusters.fit(sounds).cluster_centers_
     temperature = np.array([SOFTNESS * clusters.inertia_ / len(sounds) + 1e-6], np.float32)
-    spread = statistics.std(axis=0) + np.float32(1e-4)
-    pooling = Pooling(
-        origin, statistics.mean(axis=0), spread, projection, centres, temperature, centres
-    )
-    shares = pooling.shares(sounds)
-    return replace(pooling, expected=shares.T @ sounds / shares.sum(axis=0)[:, None])
+    moments = statistics.mean(axis=0), statistics.std(axis=0) + np.float32(1e-4)
+    layers = np.array(windows[0].layers)
+    pooling = SoundPooling(layers, origin, *moments, projection, centres, temperature, centres)
+    memberships = pooling.memberships(sounds)
+    return replace(pooling, expected=memberships.T @ sounds / memberships.sum(axis=0)[:, None])
 
 
-def _sample(cache: FrameCache, entries: Sequence[Entry], rng: np.random.Generator) -> list[Frames]:
+def _sample(material: Material, entries: Sequence[Entry], recipe: Recipe) -> list[Frames]:
     """Windows from all over the corpus, each thinned to a few of its frames."""
+    rng = np.random.default_rng(recipe.seed)
     chosen = [entries[at] for at in spread_over(len(entries), SAMPLE_WINDOWS)]
     window_share = min(SAMPLE_WINDOWS / sum(entry.windows for entry in chosen), 1)
-    frames = window_share * sum(entry.inspection.speech_s for entry in chosen) / FRAME_S
-    return [
-        window._replace(steps=window.steps[rng.random(len(window.steps)) < SAMPLE_FRAMES / frames])
-        for entry in chosen
-        for window in cache.frames(entry)
-        if rng.random() < window_share
-    ]
+    count = window_share * sum(entry.inspection.speech_s for entry in chosen) / FRAME_S
+
+    def thinned(frames: Frames) -> Frames:
+        if len(frames.steps) > 1 and recipe.encoder.layers:
+            frames = frames.only(recipe.encoder.layers)
+        kept = rng.random(len(frames.times_s)) < SAMPLE_FRAMES / count
+        return msgspec.structs.replace(frames, steps=frames.steps[-1:, kept])
+
+    windows = (heard for entry in chosen for heard in material.windows(entry))
+    return [thinned(heard.frames) for heard in windows if rng.random() < window_share]
 
 
 def _half_whitening(sample: Array, components: int) -> Array:

@@ -14,21 +14,26 @@ from isogloss.audio.conditions import Meter
 from isogloss.audio.decode import AudioError
 from isogloss.audio.inspection import Inspection
 from isogloss.base.arrays import Array
-from isogloss.base.errors import listing
+from isogloss.base.errors import InputError, listing
 from isogloss.base.files import PathLike
 from isogloss.base.threads import parallel, single_threaded_blas
-from isogloss.encoders.cache import FrameCache
+from isogloss.encoders.cache import ClipCache
+from isogloss.encoders.listener import Listener
 from isogloss.models.asking import Asking, Prior
 from isogloss.models.labels import Label, LabelHead
 from isogloss.models.places import Place
 from isogloss.models.prediction import Prediction
 from isogloss.models.saved import Parts, read_parts, write_parts
 from isogloss.models.speech import Speech
-from isogloss.speech.cleaning import cleaned, cleaned_alike
+from isogloss.models.transcripts import NO_TEXT, text_windows
+from isogloss.speech.cleaning import cleaned
 
 if TYPE_CHECKING:  # one file's prediction must not wait for pandas to load
     from isogloss.corpus.corpus import Corpus
     from isogloss.corpus.sources import Source
+    from isogloss.models.material import Material
+
+UNBIASED = Asking({}, 0.0)
 
 
 class Model(Parts):
@@ -62,6 +67,19 @@ class Model(Parts):
         source = Path(audio) if isinstance(audio, str | os.PathLike) else Samples.of(audio, rate)
         return self._predict(source, channel, Asking.of(self.labels, prior, min_confidence))
 
+    def predict_text(
+        self, text: str, *, prior: Prior | None = None, min_confidence: float = 0.0
+    ) -> Prediction:
+        """Answer for a transcript."""
+        if self.card.recipe.hears != "text":
+            raise InputError("This model needs audio. Train one with `--recipe text`.")
+        speech = Speech(self.pooling, text_windows(text))
+        if not speech.count:
+            return Prediction(None, "no-speech", 0.0, dict.fromkeys(self.readers), None, NO_TEXT)
+        return self.answer(
+            None, speech, speech.seconds, Asking.of(self.labels, prior, min_confidence)
+        )
+
     def predict_files(
         self,
         paths: PathLike | Iterable[PathLike],
@@ -86,6 +104,7 @@ class Model(Parts):
         """Find the voices in a recording, and answer for each, the most talkative first."""
         from isogloss.speech.voices import voices_in
 
+        self.require_listener()
         corpus = voices_in(Path(interview), None if channel is None else parse_channel(channel))
         return self.predict_speakers(corpus, prior=prior, min_confidence=min_confidence)
 
@@ -94,37 +113,61 @@ class Model(Parts):
     ) -> list[Prediction]:
         """Answer for each speaker's clips together. Each unreadable clip gets its own error."""
         from isogloss.corpus.reading import as_corpus
-        from isogloss.models.material import Material
+        from isogloss.models.listening import hearing
 
-        corpus = as_corpus(corpus)
-        asking = Asking.of(self.labels, prior, min_confidence)
+        corpus, asking = as_corpus(corpus), Asking.of(self.labels, prior, min_confidence)
+        cache = ClipCache(self.listener) if self.listener and not self.reads(corpus) else None
+        window_s = self.card.window_s or np.inf
+        with (
+            hearing(corpus, cache, self.card.cleaning, window_s) as material,
+            single_threaded_blas(),
+        ):
+            speakers = corpus.table.groupby("speaker", sort=False).indices
+            answers = parallel(
+                lambda rows: self._speaker(material, rows, asking), speakers.values()
+            )
+            return [
+                replace(prediction, speaker=str(name))
+                for name, found in zip(speakers, answers, strict=True)
+                for prediction in found
+            ]
 
-        def answer(speaker: tuple[object, Array]) -> list[Prediction]:
-            name, rows = speaker
-            entries = [material.entries[row] for row in rows]
-            failed = [entry for entry in entries if entry.inspection.error]
-            found = [self._abstain(str(entry.clip.audio), entry.inspection) for entry in failed]
-            if readable := [entry for entry in entries if not entry.inspection.error]:
-                paths = {str(entry.clip.audio) for entry in readable}
-                path = paths.pop() if len(paths) == 1 else None
-                usable = rows[material.usable[rows]]
-                speech = Speech(self.pooling, material.frames(usable))
-                longest = max(
-                    (e.inspection for e in readable), key=lambda i: i.conditions.duration_s
-                )
-                speech_s = sum(material.entries[row].inspection.speech_s for row in usable)
-                found.append(
-                    self._answer(path, speech, speech_s, asking)
-                    if speech.seconds
-                    else self._abstain(path, longest)
-                )
-            return [replace(prediction, speaker=str(name)) for prediction in found]
+    def reads(self, corpus: "Corpus") -> bool:
+        """Whether it is the corpus's text that the model goes by, and not its audio."""
+        return self.card.recipe.hears == "text" and not (self.listener and "path" in corpus.table)
 
-        with FrameCache(self.encoder) as cache, single_threaded_blas():
-            clips = cleaned_alike(corpus.clips(), corpus.table.get("cleaning"), self.card.cleaning)
-            material = Material.encode(corpus.table, list(map(self._as_trained, clips)), cache)
-            speakers = corpus.table.groupby("speaker", sort=False).indices.items()
-            return [prediction for found in parallel(answer, speakers) for prediction in found]
+    def require_listener(self) -> Listener:
+        if not self.listener:
+            raise InputError(
+                "This model learned from transcripts, and hears no audio. Give it a table with "
+                "`text`, or --text. For audio, train with `--recipe recognised-text`."
+            )
+        return self.listener
+
+    def as_trained(self, clip: Clip) -> Clip:
+        return replace(cleaned(clip, self.card.cleaning), window_s=self.card.window_s or np.inf)
+
+    def abstain(self, path: str | None, inspection: Inspection) -> Prediction:
+        nothing = dict.fromkeys(self.readers)
+        return Prediction(
+            path, inspection.status, inspection.speech_s, nothing, message=inspection.cause
+        )
+
+    def answer(
+        self, path: str | None, speech: Speech, speech_s: float, asking: Asking = UNBIASED
+    ) -> Prediction:
+        answers: dict[str, Label | Place | None] = dict.fromkeys(self.readers)
+        if not self.familiarity.is_familiar(self.pooling.gist(speech.totals), speech.seconds):
+            known = listing(next(iter(self.readers.values())).head.names)
+            message = f"it is unlike the speech that the model learned from: {known}."
+            return Prediction(path, "unfamiliar", speech_s, answers, None, message, self.labels)
+        for target, reader in self.readers.items():
+            scores, probabilities = reader.read([speech], asking.priors.get(target, 1.0))
+            if isinstance(head := reader.head, LabelHead):
+                answers[target] = head.answer(probabilities[0], asking.min_confidence)
+            else:
+                answers[target] = head.answer(scores, probabilities, np.array([speech.seconds]))
+        return Prediction(path, "ok", speech_s, answers)
 
     def _predict(
         self, source: Path | Samples, channel: int | str | None, asking: Asking
@@ -133,52 +176,33 @@ class Model(Parts):
         path, meter = str(source) if isinstance(source, Path) else None, Meter()
         with single_threaded_blas():
             try:
-                speech = Speech(
-                    self.pooling,
-                    self.encoder.encode(self._as_trained(cleaned(clip, self.card.cleaning)), meter),
-                )
+                heard = self.require_listener().hear(self.as_trained(clip), meter)
+                speech = Speech(self.pooling, heard)
             except AudioError as error:
-                return self._abstain(path, Inspection.failed(error))
+                return self.abstain(path, Inspection.failed(error))
             inspection = Inspection.of(meter)
             if inspection.status != "ok":
-                return self._abstain(path, inspection)
-            return self._answer(path, speech, inspection.speech_s, asking)
+                return self.abstain(path, inspection)
+            return self.answer(path, speech, inspection.speech_s, asking)
 
-    def _as_trained(self, clip: Clip) -> Clip:
-        return replace(clip, window_s=self.card.window_s or clip.window_s)
-
-    def _abstain(self, path: str | None, inspection: Inspection) -> Prediction:
-        nothing = dict.fromkeys(self.readers)
-        return Prediction(
-            path, inspection.status, inspection.speech_s, nothing, message=inspection.cause
-        )
-
-    def _answer(
-        self, path: str | None, speech: Speech, speech_s: float, asking: Asking
-    ) -> Prediction:
-        if not self.familiarity.is_familiar(speech.vector[self.pooling.last_mean], speech.seconds):
-            known = listing(next(iter(self.readers.values())).head.names)
-            message = f"it is unlike the speech that the model learned from: {known}."
-            return Prediction(
-                path,
-                "unfamiliar",
-                speech_s,
-                dict.fromkeys(self.readers),
-                None,
-                message,
-                self.labels,
-            )
-        answers: dict[str, Label | Place | None] = {}
-        for target, reader in self.readers.items():
-            head, (scores, probabilities) = (
-                reader.head,
-                reader.read([speech], asking.priors.get(target, 1.0)),
-            )
-            if isinstance(head, LabelHead):
-                answers[target] = head.answer(probabilities[0], asking.min_confidence)
-            else:
-                answers[target] = head.answer(scores, probabilities, np.array([speech.seconds]))
-        return Prediction(path, "ok", speech_s, answers)
+    def _speaker(self, material: "Material", rows: Array, asking: Asking) -> list[Prediction]:
+        entries, usable = [material.entries[row] for row in rows], rows[material.usable[rows]]
+        found = [
+            self.abstain(str(e.clip.audio), e.inspection) for e in entries if e.inspection.error
+        ]
+        if not (readable := [entry for entry in entries if not entry.inspection.error]):
+            return found
+        paths = {str(entry.clip.audio) for entry in readable}
+        path = paths.pop() if len(paths) == 1 and material.cache else None
+        if not len(usable):
+            longest = max((e.inspection for e in readable), key=lambda i: i.conditions.duration_s)
+            return [
+                *found,
+                self.abstain(path, longest) if material.cache else self.predict_text(""),
+            ]
+        speech_s = sum(material.entries[row].inspection.speech_s for row in usable)
+        speech = Speech(self.pooling, material.heard(usable))
+        return [*found, self.answer(path, speech, speech_s, asking)]
 
 
 def load(folder: PathLike) -> Model:

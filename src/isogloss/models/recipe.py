@@ -2,25 +2,31 @@
 
 import os
 import tomllib
+from collections.abc import Collection, Mapping
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from isogloss.base.errors import InputError, listing
 from isogloss.base.files import PathLike
-from isogloss.encoders.settings import EncoderSettings, Positive
+from isogloss.encoders.settings import KNOWN_LAYERS, EncoderSettings
+from isogloss.neural.settings import Network, Positive, Training
+from isogloss.recognition.settings import Recognition
 
 BUILT_IN = Path(__file__).with_name("recipes")
 
 Share = Annotated[float, Meta(ge=0, le=1)]
+Length = Annotated[int, Meta(ge=1, le=12)]
 PlaceMethod = Literal["map", "regression", "sites"]
 
 
 class RidgeSetting(Struct, frozen=True, forbid_unknown_fields=True):
     penalty: Annotated[float, Meta(ge=1e-3)]
-    statistics: Share  # the weight of the statistics; the sound units have the rest
+    statistics: Share = 0.25  # their part of the audio's weight; the sound units have the rest
+    text: Share = 0.0  # its weight beside the audio, where a recipe hears both
 
 
 class Augment(Struct, frozen=True, forbid_unknown_fields=True):
@@ -38,9 +44,14 @@ class Augment(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Recipe(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    hears: Literal["audio", "text", "both"] = "audio"
     encoder: EncoderSettings = EncoderSettings()
     units: Annotated[int, Meta(ge=1, le=1024)] = 128
     components: Positive = 256
+    # With recognisers, text comes from the audio; without, from the `text` column.
+    recognition: Recognition = Recognition()
+    ngrams: tuple[Length, Length] = (2, 6)
+    vocabulary: Annotated[int, Meta(ge=1, le=2**20)] = 65_536
     # The candidates. Held-out training speakers choose one for each target.
     ridge: Annotated[tuple[RidgeSetting, ...], Meta(min_length=1)] = (
         RidgeSetting(0.5, 0.25),
@@ -50,34 +61,108 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
         RidgeSetting(0.5, 0.7),
     )
     most_examples: Annotated[int, Meta(ge=20, le=20_000)] = 5000
+    network: Network | None = None  # in place of the ridge regression
+    training: Training = Training()
+    adapt: bool = False  # also learn from unlabelled clips, by the model's own surest answers
     augment: Augment = Augment()
     places: PlaceMethod = "map"
     seed: Annotated[int, Meta(ge=0, lt=2**31)] = 0
 
+    def __post_init__(self) -> None:
+        if self.ngrams[0] > self.ngrams[1]:
+            raise ValueError("`ngrams` names the shortest length, then the longest")
+        if (
+            self.network
+            and self.hears != "audio"
+            and (self.hears, self.network.body) != ("text", "tuned")
+        ):
+            raise ValueError('a network hears audio, or else text with `body = "tuned"`')
+        if self.network and self.network.body == "tuned" and not self.encoder.has_layers:
+            raise ValueError('an ONNX file or precomputed embeddings need `body = "frozen"`')
 
-def read_recipe(recipe: Recipe | PathLike | None = None, encoder: PathLike | None = None) -> Recipe:
-    """A built-in recipe by name, or a TOML file, with `encoder` in place of its own."""
+    @property
+    def needs_audio(self) -> bool:
+        return self.hears != "text" or bool(self.recognition.recognisers)
+
+    @property
+    def has_frozen_encoder(self) -> bool:
+        return self.hears != "text" and (not self.network or self.network.body == "frozen")
+
+    @property
+    def has_sound_units(self) -> bool:
+        return self.hears != "text" and not self.network
+
+
+RecipeLike = Recipe | PathLike | Mapping[str, Any] | None
+
+
+def read_recipe(
+    recipe: RecipeLike = None, encoder: PathLike | None = None, *, adapt: bool = False
+) -> Recipe:
+    """A built-in recipe by name, a TOML file or its keys, with `encoder` in place of its own."""
     try:
-        fields = _fields(recipe)
-        chosen = msgspec.convert(fields, Recipe)
+        changes: dict[str, Any] = {"adapt": True} if adapt else {}
+        changes |= {"encoder": {"name": os.fspath(encoder)}} if encoder else {}
+        chosen = msgspec.convert(_merged(_fields(recipe), changes), Recipe)
     except (msgspec.ValidationError, tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise InputError(
-            f"Recipe {'' if isinstance(recipe, Recipe) else recipe}: {error}. "
-            f"Its keys are {listing(Recipe.__struct_fields__, 99)}."
+            f"Recipe {recipe if isinstance(recipe, str | os.PathLike) else ''}: {error}. "
+            f"Its keys are base, {listing(Recipe.__struct_fields__, 99)}."
         ) from error
-    if encoder is None:
+    if chosen.recognition.correct:
+        raise InputError("Correction would erase the forms that tell a dialect. Drop `correct`.")
+    if chosen.hears == "both" and not chosen.recognition.recognisers:
+        raise InputError("A recipe that hears both needs `recognition.recognisers`. Name one.")
+    if encoder and chosen.hears == "text" and not chosen.network:
+        raise InputError("This recipe counts n-grams, and has no encoder. Drop --encoder.")
+    if chosen.encoder.layers:
         return chosen
-    settings = msgspec.structs.replace(chosen.encoder, name=os.fspath(encoder))
-    return msgspec.structs.replace(chosen, encoder=settings)
+    layers = (-1,) if chosen.network else KNOWN_LAYERS.get(chosen.encoder.name, ())
+    layers = layers if chosen.encoder.has_layers else (1,)
+    return replace(chosen, encoder=replace(chosen.encoder, layers=layers))
 
 
-def _fields(recipe: Recipe | PathLike | None) -> object:
-    if not isinstance(recipe, str | os.PathLike | None):
-        return msgspec.to_builtins(recipe)
-    known = {path.stem: path for path in sorted(BUILT_IN.glob("*.toml"))}
-    path = known.get(str(recipe or "default"), Path(recipe or ""))
-    if not path.is_file():
+def fitted_to(recipe: Recipe, columns: Collection[str], corpus: str) -> Recipe:
+    """A corpus of transcripts is learned from its text, where the recipe can do without audio."""
+    if "path" not in columns:
+        if recipe.hears == "both" or (recipe.network and recipe.hears == "audio"):
+            raise InputError(
+                f"{corpus} has no `path` column, and this recipe needs audio. Add one, or use "
+                "the recipe `text` or `satla`."
+            )
+        return replace(recipe, hears="text", recognition=Recognition())
+    if not recipe.needs_audio and "text" not in columns:
         raise InputError(
-            f"There is no recipe '{recipe}'. Use a TOML file, or: {listing(known, 99)}."
+            f"{corpus} has no `text` column. Add one, or name `recognition.recognisers` in the "
+            "recipe, as `recognised-text` does."
         )
-    return tomllib.loads(path.read_text("utf-8-sig"))
+    return recipe
+
+
+def _fields(recipe: RecipeLike, folder: Path = Path(), depth: int = 0) -> dict[str, Any]:
+    """With those of the recipe that its `base` names beneath them."""
+    if isinstance(recipe, Recipe):
+        return dict(msgspec.to_builtins(recipe))
+    if isinstance(recipe, Mapping):
+        fields = dict(recipe)
+    else:
+        known = {path.stem: path for path in sorted(BUILT_IN.glob("*.toml"))}
+        path = known.get(str(recipe or "default"), folder / (recipe or ""))
+        if not path.is_file():
+            raise InputError(
+                f"There is no recipe '{recipe}'. Use a TOML file, or: {listing(known, 99)}."
+            )
+        fields, folder = tomllib.loads(path.read_text("utf-8-sig")), path.parent
+    if (base := fields.pop("base", None)) is None:
+        return fields
+    if depth > 10:
+        raise InputError(f"The recipe '{base}' is its own `base`. Name another.")
+    return _merged(_fields(str(base), folder, depth + 1), fields)
+
+
+def _merged(fields: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    merged = dict(fields)
+    for key, value in changes.items():
+        both = isinstance(value, Mapping) and isinstance(merged.get(key), Mapping)
+        merged[key] = _merged(merged[key], value) if both else value
+    return merged

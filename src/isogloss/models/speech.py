@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from isogloss.base.arrays import Array
-from isogloss.encoders.encoder import Frames
+from isogloss.encoders.heard import Heard
 from isogloss.models.pooling import Pooling, Totals
 
 MOST_WINDOWS = 12
@@ -15,12 +15,12 @@ MOST_WINDOWS = 12
 class Speech:
     """The totals of all its windows, and a small, evenly spaced sample of them."""
 
-    def __init__(self, pooling: Pooling, windows: Iterable[Frames] = ()) -> None:
-        self._pooling, self.totals = pooling, pooling.nothing()
+    def __init__(self, pooling: Pooling, windows: Iterable[Heard] = ()) -> None:
+        self._pooling, self.totals = pooling, Totals()
         self.count, self._stride = 0, 1
         self._sample: list[Totals] = []
-        for frames in windows:
-            self.add(pooling.totals(frames))
+        for heard in windows:
+            self.add(pooling.totals(heard))
 
     def add(self, window: Totals) -> None:
         self.totals += window
@@ -36,6 +36,9 @@ class Speech:
 
     @cached_property
     def vector(self) -> Array:
+        """No speech at all gives zeros."""
+        if not self.count:
+            return np.zeros(self._pooling.size, np.float32)
         return self._pooling.vector(self.totals)
 
     @cached_property

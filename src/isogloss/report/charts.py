@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.ticker import NullLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator, NullLocator, PercentFormatter
 
 from isogloss.base.arrays import Array
 from isogloss.evaluation.scores import LEVELS, Scores
+from isogloss.neural.settings import Epoch
 from isogloss.report.drawing import BLUE, GREY, MOST_IN_LEGEND, ORANGE, legend, look, short
 
 MOST_NUMBERED, MOST_NAMED = 14, 150
@@ -134,6 +135,20 @@ def curve(axes: Any, name: str, points: Scores) -> None:
     )
     if accuracy:
         axes.yaxis.set_major_formatter(PercentFormatter(1))
+
+
+def losses(axes: Any, runs: Sequence[Sequence[Epoch]]) -> None:
+    for epochs in runs:
+        x, alpha = np.arange(len(epochs)) + 1, max(len(runs) ** -0.4, 0.2)
+        lines = [
+            axes.plot(x, [getattr(e, side) for e in epochs], alpha=alpha, markersize=3, **look(n))[
+                0
+            ]
+            for n, side in enumerate(("training", "held_out"))
+        ]
+    axes.set(xlabel="Epoch", ylabel="Loss")
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    legend(axes, lines, ["Training", "Held-out speakers"])
 
 
 def scatter(axes: Any, points: Array, labels: Sequence[str]) -> None:

@@ -20,6 +20,7 @@ from isogloss.report.umap import umap
 MAP_SIZE, HALF_MAP_SIZE = (10.4, 6.4), (5.6, 4.2)
 MOST_POINTS = 2000
 FEWEST_POINTS = 5
+MOST_RUNS = 30
 CURVES = {
     "speakers": (
         "Would more fieldwork help?",
@@ -33,6 +34,11 @@ CURVES = {
 def render_report(results: Results, likeness: Likeness | None) -> str:
     summary = results.summary
     sections = [_target_section(results, target) for target in summary.targets]
+    if runs := [fitted.epochs for fitted in summary.fitted if fitted.epochs][:MOST_RUNS]:
+        note = "A line for each model. Each is kept as it was at its lowest held-out loss."
+        sections.append(
+            Section("Training", None, [Chart("Loss", note, svg(charts.losses, runs))], [])
+        )
     if likeness and (figures := list(_likeness_charts(results, likeness))):
         sections.append(Section("How alike they sound", None, figures, []))
     honest = summary.speaker_held_out or summary.targets

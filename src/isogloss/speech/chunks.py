@@ -10,9 +10,9 @@ import numpy as np
 from isogloss.audio.clip import RATE, Clip
 from isogloss.audio.decode import read_blocks
 from isogloss.base.arrays import Array
+from isogloss.base.hub import fetch
 from isogloss.base.runtime import open_session
 from isogloss.base.threads import parallel
-from isogloss.encoders.hub import fetch
 from isogloss.speech.voiceprints import WIDTH, voiceprints
 
 MODEL = "onnx-community/pyannote-segmentation-3.0"

@@ -12,7 +12,7 @@ from isogloss.audio.clip import RATE, Clip, Transform
 from isogloss.audio.decode import AudioError, read_blocks, resample
 from isogloss.audio.transforms import Gain
 from isogloss.base.arrays import Array
-from isogloss.base.errors import InputError, listing, missing_extra
+from isogloss.base.errors import InputError, listing, needs_extra
 from isogloss.base.threads import parallel
 
 STEPS = ("music", "noise", "loudness")  # in the order in which they run
@@ -124,10 +124,8 @@ class WithoutMusic:
 
 @cache
 def _demucs() -> Any:
-    try:
+    with needs_extra("Removing music", "music"):
         from demucs.pretrained import get_model
-    except ImportError as error:
-        raise missing_extra("Removing music", "music") from error
     try:
         return get_model(DEMUCS)
     except Exception as error:  # the hub's client and its HTTP library share no base class

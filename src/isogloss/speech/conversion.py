@@ -15,7 +15,7 @@ from isogloss.audio.inspection import fingerprint
 from isogloss.audio.praat import praat, require_praat
 from isogloss.audio.transforms import ShiftedVoice
 from isogloss.base.arrays import Array
-from isogloss.base.errors import InputError, missing_extra
+from isogloss.base.errors import InputError, needs_extra
 from isogloss.corpus.layouts import audio_files
 
 # A low and a high man's voice, and a low and a high woman's.
@@ -89,10 +89,8 @@ def _reference_frames(voice: ConvertedVoice) -> Any:
 
 @cache
 def _converter() -> Any:
-    try:
+    with needs_extra("Neural voice conversion", "voices"):
         from TTS.api import TTS
-    except ImportError as error:
-        raise missing_extra("Neural voice conversion", "voices") from error
     try:
         return TTS(KNNVC, progress_bar=False).voice_converter
     except Exception as error:  # its downloader, its HTTP library and PyTorch share no base class

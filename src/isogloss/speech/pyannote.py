@@ -10,7 +10,7 @@ import numpy as np
 from isogloss.audio.clip import RATE, Clip
 from isogloss.audio.decode import read
 from isogloss.base.arrays import Array
-from isogloss.base.errors import InputError, missing_extra
+from isogloss.base.errors import InputError, needs_extra
 from isogloss.speech import spans
 
 USUAL = "pyannote/speaker-diarization-community-1"
@@ -21,10 +21,8 @@ _lock = threading.Lock()  # PyTorch already uses every core
 @cache
 def _pipeline(name: str) -> Any:
     os.environ["PYANNOTE_METRICS_ENABLED"] = "false"  # or it reports each recording's length
-    try:
+    with needs_extra("Diarization with pyannote", "pyannote"):
         from pyannote.audio import Pipeline
-    except ImportError as error:
-        raise missing_extra("Diarization with pyannote", "pyannote") from error
     remedy = "Accept its terms on Hugging Face and run `hf auth login`, or name its folder."
     try:
         pipeline = Pipeline.from_pretrained(name)

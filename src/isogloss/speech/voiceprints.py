@@ -13,10 +13,10 @@ from safetensors.numpy import load_file
 
 from isogloss.audio.clip import Clip
 from isogloss.audio.decode import read
+from isogloss.audio.mel import HOP, levelled, mel_power
 from isogloss.base.arrays import Array, unit_length
 from isogloss.base.graph import Graph
 from isogloss.base.runtime import open_session
-from isogloss.encoders.mel import HOP, mel_power
 
 WEIGHTS = Path(__file__).with_name("resemblyzer.safetensors")
 BANDS, WIDTH, LAYERS = 40, 256, 3
@@ -58,7 +58,7 @@ def _session() -> Any:
 
 def voiceprints(speech: Array, centres: Array) -> Array:
     """Vectors of length 1 for the 1.2 s around these samples of a wave without pauses."""
-    mel = mel_power(speech, BANDS, LEVEL)
+    mel = mel_power(levelled(speech, LEVEL), BANDS)
     mel = np.resize(mel, (max(len(mel), PIECE), BANDS))  # short speech is repeated
     starts, places = np.unique(
         np.clip(centres // HOP - PIECE // 2, 0, len(mel) - PIECE), return_inverse=True

@@ -14,6 +14,7 @@ from isogloss.base.progress import track
 from isogloss.base.threads import parallel
 from isogloss.corpus.cells import FAULT
 from isogloss.corpus.corpus import COORDINATES, Corpus, is_known
+from isogloss.corpus.duplicates import find_originals
 from isogloss.corpus.labels import label_findings, require_learnable
 from isogloss.corpus.reading import as_corpus
 from isogloss.corpus.sources import Source
@@ -51,7 +52,10 @@ def check(corpus: Corpus | Source, *, targets: str | Sequence[str] | None = None
         heard = parallel(lambda clip: inspect(clip, detector), corpus.clips(), ahead=64)
         inspections = list(track(heard, "Listening", len(corpus)))
         findings += unusable_findings(table, inspections)
-    findings += [*label_findings(table, chosen), *audit(table, inspections, chosen)]
+    findings += [
+        *label_findings(table, chosen),
+        *audit(table, inspections, find_originals(inspections), chosen),
+    ]
 
     minutes = pd.Series([i.conditions.duration_s / 60 for i in inspections] or 0.0, table.index)
     sizes = {

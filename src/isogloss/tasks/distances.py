@@ -2,32 +2,34 @@
 
 from pathlib import Path
 
+from isogloss.base.errors import InputError
 from isogloss.base.files import PathLike, require_replaceable, whole_folder
 from isogloss.base.progress import tell
 from isogloss.corpus.corpus import Corpus
 from isogloss.corpus.reading import as_corpus
 from isogloss.corpus.sources import Source
-from isogloss.encoders.cache import FrameCache
-from isogloss.encoders.encoder import Encoder
 from isogloss.evaluation.likeness import Likeness, measure_likeness
-from isogloss.models.material import Material
-from isogloss.models.recipe import Recipe, read_recipe
+from isogloss.models.listening import listening
+from isogloss.models.recipe import RecipeLike, fitted_to, read_recipe
 
 
 def distances(
     corpus: Corpus | Source,
-    recipe: Recipe | PathLike | None = None,
+    recipe: RecipeLike = None,
     *,
     encoder: PathLike | None = None,
+    device: str = "auto",
+    cluster: str | None = None,
     out: PathLike | None = None,
 ) -> Likeness:
     """Speaker vectors, and acoustic distances between sites. No label or coordinate is used."""
     corpus = as_corpus(corpus)
-    recipe, clips = read_recipe(recipe, encoder), corpus.clips()
+    recipe = fitted_to(read_recipe(recipe, encoder), corpus.table.columns, corpus.name)
+    if not recipe.has_sound_units:
+        raise InputError("Distances compare sound units. Give audio, and a recipe that has them.")
     if out is not None:
         require_replaceable(Path(out), "table of distances")
-    with FrameCache(Encoder.build(recipe.encoder)) as cache:
-        material = Material.encode(corpus.table, clips, cache)
+    with listening(corpus, recipe, (), device, cluster) as material:
         tell([*corpus.findings, *material.findings()])
         likeness = measure_likeness(material, recipe)
     if out is not None:

@@ -10,15 +10,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from isogloss.base.errors import InputError, listing
+from isogloss.base.errors import InputError
 from isogloss.base.files import PathLike, require_replaceable
 from isogloss.base.progress import tell
-from isogloss.corpus.corpus import Corpus, column_name, is_known, target_columns
+from isogloss.corpus.corpus import Corpus, is_known, target_columns
 from isogloss.corpus.labels import RESERVED, require_learnable
 from isogloss.corpus.reading import as_corpus
 from isogloss.corpus.sources import Source
-from isogloss.encoders.cache import FrameCache
-from isogloss.encoders.encoder import Encoder
 from isogloss.evaluation.audit import audit
 from isogloss.evaluation.curves import Curves, choose_curves
 from isogloss.evaluation.engine import Engine
@@ -27,10 +25,12 @@ from isogloss.evaluation.plan import Plan
 from isogloss.evaluation.results import Protocol, Summary
 from isogloss.evaluation.scores import score_targets
 from isogloss.evaluation.verdicts import random_split_findings, score_findings
+from isogloss.models.adapting import require_adaptable
+from isogloss.models.listening import listening
 from isogloss.models.material import Material
-from isogloss.models.recipe import Recipe, read_recipe
-from isogloss.models.trainer import sampling_findings
-from isogloss.speech.cleaning import cleaned_alike, parse_steps
+from isogloss.models.recipe import Recipe, RecipeLike, fitted_to, read_recipe
+from isogloss.models.ridge_trainer import sampling_findings
+from isogloss.speech.cleaning import parse_steps
 from isogloss.tasks.evaluation import Evaluation
 
 LIBRARIES = ("isogloss", "onnxruntime", "numpy", "scipy", "scikit-learn")
@@ -38,7 +38,7 @@ LIBRARIES = ("isogloss", "onnxruntime", "numpy", "scipy", "scikit-learn")
 
 def evaluate(
     corpus: Corpus | Source,
-    recipe: Recipe | PathLike | None = None,
+    recipe: RecipeLike = None,
     *,
     test: Corpus | Source | None = None,
     targets: str | Sequence[str] | None = None,
@@ -49,6 +49,9 @@ def evaluate(
     by: str | Sequence[str] = (),
     curves: str | Sequence[str] = (),
     encoder: PathLike | None = None,
+    adapt: bool = False,
+    device: str = "auto",
+    cluster: str | None = None,
     out: PathLike | None = None,
 ) -> Evaluation:
     """Cross-validate on `corpus`, or train on it and score on `test`.
@@ -56,10 +59,13 @@ def evaluate(
     The arguments mean what the options of `isogloss evaluate` do.
     """
     corpus, test = as_corpus(corpus), None if test is None else as_corpus(test)
-    recipe, curves = read_recipe(recipe, encoder), choose_curves(curves)
+    columns = set(corpus.table) & set((corpus if test is None else test).table)
+    recipe = fitted_to(read_recipe(recipe, encoder, adapt=adapt), columns, corpus.name)
+    curves = choose_curves(curves, recipe.needs_audio)
     if test is not None and not targets:
         targets = [name for name in corpus.choose_targets() if name in test.choose_targets()]
     targets = corpus.choose_targets(targets)
+    require_adaptable(recipe, targets)
     plan = Plan.make(corpus, test, targets, split, folds, seeds, monte_carlo)
     by, table = _columns(by, plan.corpus), plan.corpus.table
     if curves and monte_carlo:
@@ -68,16 +74,16 @@ def evaluate(
         require_replaceable(Path(out), "evaluation")
     findings = tell([*plan.findings(), *sampling_findings(table[plan.training], recipe)])
     cleaning = parse_steps(corpus.table.get("cleaning", ()))
-    clips = cleaned_alike(plan.corpus.clips(), table.get("cleaning"), cleaning)
 
-    with FrameCache(Encoder.build(recipe.encoder)) as frames:
-        material = Material.encode(table, clips, frames).fitted_to(plan.training)
-        material = material.with_copies(plan.training, recipe)
-        findings += tell([*material.findings(), *audit(table, material.inspections, targets)])
+    with listening(plan.corpus, recipe, cleaning, device, cluster) as material:
+        material = material.fitted_to(plan.training).with_copies(plan.training, recipe)
+        audited = audit(table, material.inspections, material.originals, targets)
+        findings += tell([*material.findings(), *audited])
         require_learnable(
             plan.corpus.select(plan.training & material.usable), targets, "with speech"
         )
-        engine, trials = Engine(material, targets, recipe), plan.trials(material, recipe.seed)
+        engine = Engine(material, targets, recipe, device)
+        trials = plan.trials(material, recipe.seed)
         tested = np.any([trial.test for trial in trials], axis=0)
         for name in targets:
             if not (tested & material.usable & is_known(table, name)).any():
@@ -87,16 +93,15 @@ def evaluate(
             return _with_truth(answers, material, plan, by)
 
         sweeps = Curves(curves, material, tested, targets, recipe.seed) if curves else None
-        answers, points = (
-            (engine.run_sharing_units(trials), None) if monte_carlo else engine.run(trials, sweeps)
-        )
-        answers, points = described(answers), described(points) if sweeps else None
+        answers = engine.run_sharing_units(trials) if monte_carlo else engine.run(trials, sweeps)
+        answers, points = described(answers), described(sweeps.points) if sweeps else None
+        fitted = list(engine.fitted)
         scores, honest = score_targets(answers, targets, by), None
         for name in targets:
             scores[name]["curves"] = sweeps.summarise(points, name) if sweeps else {}
         if plan.split == "random":
             apart = replace(plan, split="speaker").trials(material, recipe.seed)
-            honest = score_targets(described(engine.run(apart)[0]), targets)
+            honest = score_targets(described(engine.run(apart)), targets)
             findings = [*tell(random_split_findings(scores, honest)), *findings]
 
         summary = Summary(
@@ -115,16 +120,17 @@ def evaluate(
                 plan.unit(), trials[-1].fold + 1, trials[-1].run + 1, bool(monte_carlo)
             ),
             recipe=recipe,
+            fitted=fitted,
             versions={
                 "python": platform.python_version(),
-                **{name: version(name) for name in LIBRARIES},
+                **{name: version(name) for name in _libraries(recipe)},
             },
         )
 
         @cache
         def likeness() -> Likeness | None:
             enough = table["speaker"][material.usable].nunique() >= 3
-            return measure_likeness(material, recipe) if enough else None
+            return measure_likeness(material, recipe) if enough and recipe.has_sound_units else None
 
         evaluation = Evaluation(summary, answers, likeness)
         if out is not None:
@@ -132,12 +138,13 @@ def evaluate(
     return evaluation
 
 
+def _libraries(recipe: Recipe) -> list[str]:
+    neural = ["torch", "transformers"] if recipe.network else []
+    return [*LIBRARIES, *neural, *(["ctranslate2"] if recipe.recognition.recognisers else [])]
+
+
 def _columns(names: str | Sequence[str], corpus: Corpus) -> list[str]:
-    columns = [column_name(name) for name in ([names] if isinstance(names, str) else names)]
-    if unknown := [name for name in columns if name not in ("speaker", *corpus.labels)]:
-        raise InputError(
-            f"There is no column `{listing(unknown)}`. Use: {listing(corpus.labels, 30)}."
-        )
+    columns = corpus.choose_columns(names)
     if taken := RESERVED.intersection(columns):
         name = taken.pop()
         raise InputError(

@@ -21,12 +21,11 @@ from isogloss.corpus.corpus import COORDINATES, ORIGIN, Corpus, column_name, is_
 from isogloss.corpus.reading import as_corpus
 from isogloss.corpus.sources import Source
 from isogloss.corpus.tables import write_csv
-from isogloss.encoders.cache import FrameCache
-from isogloss.encoders.encoder import Encoder
 from isogloss.evaluation.bootstrap import holm
 from isogloss.evaluation.plan import Plan
+from isogloss.models.listening import listening
 from isogloss.models.material import Material
-from isogloss.models.recipe import Recipe, read_recipe
+from isogloss.models.recipe import RecipeLike, fitted_to, read_recipe
 
 SWEEP_S = (1, 2, 5, 10, 20)
 REMEASURED = 100  # clips, after each manipulation
@@ -34,7 +33,7 @@ REMEASURED = 100  # clips, after each manipulation
 
 def probe(
     corpus: Corpus | Source,
-    recipe: Recipe | PathLike | None = None,
+    recipe: RecipeLike = None,
     *,
     target: str = "dialect",
     features: str | Sequence[str] = (),
@@ -42,6 +41,8 @@ def probe(
     length: float = 10,
     pitch_range: Range | None = None,
     encoder: PathLike | None = None,
+    device: str = "auto",
+    cluster: str | None = None,
     out: PathLike | None = None,
 ) -> Outcome:
     """Change each feature, train and test again, and say whether it mattered.
@@ -55,6 +56,10 @@ def probe(
         corpus.choose_targets(target),
         _choose(features),
     )
+    if not fitted_to(recipe, corpus.table.columns, corpus.name).needs_audio:
+        raise InputError(
+            "The probe changes audio. Give it recordings, and a recipe that hears them."
+        )
     if target == COORDINATES:
         raise InputError(
             "The probe compares right and wrong answers. Choose a label as its target."
@@ -73,11 +78,10 @@ def probe(
     plan = Plan.make(corpus, None, [target], "speaker", 2, 1, monte_carlo)
     findings = tell(plan.findings())
 
-    with FrameCache(Encoder.build(recipe.encoder)) as cache:
-        sources = Material.encode(corpus.table, corpus.clips(), cache)
+    with listening(corpus, recipe, (), device, cluster) as sources:
         findings += tell(sources.findings())
         ranges = [pitch_range] * len(corpus) if pitch_range else _own_ranges(sources)
-        study = Study(sources, ranges, plan.trials(sources, recipe.seed), target, recipe)
+        study = Study(sources, ranges, plan.trials(sources, recipe.seed), target, recipe, device)
         plain = study.run(length)
         clips = _measured(plain, ranges, target)
         findings += tell(_failures(plain, clips["error"], "Measuring"))

@@ -7,7 +7,6 @@ import numpy as np
 from isogloss.audio.clip import RATE
 from isogloss.base.arrays import Array
 
-BANDS_KEY = "mel_bands"  # in a graph's metadata
 WINDOW, HOP = 400, 160
 HANN = np.hanning(WINDOW + 1)[:-1].astype(np.float32)
 LEVEL = 0.05  # root mean square; -26 dB is the usual level of speech
@@ -24,15 +23,19 @@ def mel_filters(bands: int) -> Array:
     return np.asarray(np.transpose(triangles) * 2 / (edges[2:] - edges[:-2]), np.float32)
 
 
-def mel_power(samples: Array, bands: int, level: float) -> Array:
-    """Shape (time, bands). The gain is taken out, since it tells of the recorder alone."""
-    gain = level / max(np.sqrt(np.mean(np.square(samples))), 1e-9)
-    padded = np.pad(samples * np.float32(gain), WINDOW // 2, mode="reflect")
+def levelled(samples: Array, level: float = LEVEL) -> Array:
+    """The gain is taken out, since it tells of the recorder alone."""
+    return samples * np.float32(level / max(np.sqrt(np.mean(np.square(samples))), 1e-9))
+
+
+def mel_power(samples: Array, bands: int) -> Array:
+    """Shape (time, bands)."""
+    padded = np.pad(samples, WINDOW // 2, mode="reflect")
     spectra = np.fft.rfft(np.lib.stride_tricks.sliding_window_view(padded, WINDOW)[:-1:HOP] * HANN)
     return np.asarray(np.square(np.abs(spectra)) @ mel_filters(bands))
 
 
 def log_mel(samples: Array, bands: int) -> Array:
     """As Whisper takes it."""
-    mel = np.log10(np.maximum(mel_power(samples, bands, LEVEL), 1e-10))
+    mel = np.log10(np.maximum(mel_power(samples, bands), 1e-10))
     return np.asarray((np.maximum(mel, mel.max() - 8) + 4) / 4)

@@ -1,0 +1,41 @@
+"""The features of the ridge regression: sounds, n-grams, or both side by side."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from isogloss.base.arrays import Array
+from isogloss.encoders.heard import Heard
+from isogloss.models.ngrams import NgramPooling
+from isogloss.models.pooling import Totals
+from isogloss.models.sounds import SoundPooling
+
+
+@dataclass(frozen=True, eq=False)
+class LinearPooling:
+    sounds: SoundPooling | None
+    ngrams: NgramPooling | None
+
+    @property
+    def parts(self) -> list[SoundPooling | NgramPooling]:
+        return [part for part in (self.sounds, self.ngrams) if part]
+
+    @property
+    def size(self) -> int:
+        return sum(part.size for part in self.parts)
+
+    @property
+    def edges(self) -> list[int]:
+        """Where a vector's statistics end, and where its sound units do. N-grams follow."""
+        return [self.sounds.split, self.sounds.size] if self.sounds else [0, 0]
+
+    def totals(self, heard: Heard) -> Totals:
+        sums = (pair for part in self.parts for pair in part.totals(heard).sums.items())
+        return Totals(heard.seconds, dict(sums))
+
+    def vector(self, totals: Totals) -> Array:
+        vectors = [part.vector(totals) for part in self.parts]
+        return np.concatenate(vectors) if len(vectors) > 1 else vectors[0]
+
+    def gist(self, totals: Totals) -> Array:
+        return self.parts[0].gist(totals)

@@ -1,0 +1,198 @@
+"""Trains a recipe's network. Held-out training speakers stop it and calibrate it."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import torch
+
+from isogloss.base import hub
+from isogloss.base.arrays import Array, spread_over
+from isogloss.base.checkpoint import Checkpoint
+from isogloss.base.devices import choose_device
+from isogloss.base.errors import InputError
+from isogloss.base.sphere import to_vectors
+from isogloss.corpus.corpus import COORDINATES
+from isogloss.corpus.groups import linked, shuffled_groups, voices
+from isogloss.encoders.building import audio_checkpoint
+from isogloss.models.calibration import HeldOut
+from isogloss.models.card import TargetFit
+from isogloss.models.examples import Examples, pool_examples
+from isogloss.models.familiarity import Familiarity
+from isogloss.models.lessons import Learned, Lesson
+from isogloss.models.material import Material
+from isogloss.models.network import NetworkPooling, network_input
+from isogloss.models.reader import Reader
+from isogloss.models.recipe import Recipe
+from isogloss.models.targets import Classes
+from isogloss.neural.body import AudioBody, Body, Standardised
+from isogloss.neural.classifier import Classifier
+from isogloss.neural.cnn_lstm import CnnLstmBody
+from isogloss.neural.loop import Course, fit
+
+FAMILIAR_ROWS = 600
+
+
+@dataclass(frozen=True)
+class Output:
+    """One target's span of the network's outputs."""
+
+    classes: Classes
+    truths: Array  # each row's class, or its place as three standardised numbers
+    weights: Array  # each row's in the loss
+    shares: Array  # the classes' in that loss
+    scores: Array  # (classes, outputs) and (classes,): from outputs to scores as a ridge gives them
+    offsets: Array
+
+    @classmethod
+    def of(cls, classes: Classes, taught: Array, regresses: bool) -> "Output":
+        """`taught` is how many windows of each row are trained on."""
+        known, numbers = classes.numbers >= 0, classes.numbers.clip(0)
+        shares = np.bincount(numbers, taught * known, len(classes.names))
+        if not shares.any():
+            raise InputError("Too few training speakers are left to learn from. Add more.")
+        shares, weights = shares / shares.sum(), known.astype(np.float32)
+        if regresses:
+            sites = to_vectors([(site.latitude, site.longitude) for site in classes.sites])
+            offsets = sites - shares @ sites
+            spread = np.sqrt(shares @ np.square(offsets).sum(axis=1)) + 1e-9
+            truths = (offsets / spread).astype(np.float32)[numbers]
+            return cls(
+                classes, truths, weights, shares, spread * np.linalg.pinv(sites).T, 0 * shares
+            )
+        if not classes.sites:  # every label counts alike
+            even = (shares > 0) / np.count_nonzero(shares)
+            weights, shares = weights * (even / shares.clip(1e-9)).astype(np.float32)[numbers], even
+        return cls(classes, numbers, weights, shares, np.eye(len(shares)), -shares)
+
+    def reader(
+        self, examples: Examples, groups: Array, span: slice, recipe: Recipe
+    ) -> tuple[Reader, TargetFit]:
+        numbers = self.classes.numbers[examples.rows]
+        scores = examples.features[:, span] @ self.scores.T + self.offsets
+        shares = np.broadcast_to(self.shares, scores.shape)
+        facts = numbers, groups[examples.rows], examples.seconds, examples.whole
+        held_out = HeldOut(scores, shares, *facts).select(numbers >= 0)
+        head, scaling, score = self.classes.calibrate(held_out, self.shares, recipe.places).finish()
+        weights = np.zeros((len(self.scores), examples.features.shape[1]), np.float32)
+        weights[:, span] = scaling.T @ self.scores
+        return Reader(head, weights, (self.offsets @ scaling).astype(np.float32)), TargetFit(score)
+
+
+def require_body(recipe: Recipe) -> None:
+    if recipe.network and recipe.network.body == "tuned":
+        _checkpoint(recipe)
+
+
+def train_network(
+    material: Material,
+    rows: Array,
+    targets: Sequence[str],
+    recipe: Recipe,
+    lesson: Lesson,
+    device: str,
+    repeats: int,
+) -> Learned:
+    assert recipe.network
+    table, groups = material.table, linked(*lesson.groups.values())
+    speakers = ~pd.Series(np.where(rows, voices(table, targets), -1)).duplicated().to_numpy()
+    classes = [Classes.of(table, name, rows, speakers) for name in targets]
+    held_out = _hold_out(groups, classes, recipe)
+    # Held-out speakers are judged as they are. Excerpts serve only the calibration.
+    hearings = [
+        (row, entry)
+        for row, entry in material.hearings(rows)
+        if entry is (own := material.entries[row])
+        or (not held_out[row] and entry.clip.transforms != own.clip.transforms)
+    ]
+    windows = [(entry, at) for _, entry in hearings for at in range(entry.windows)]
+    owners = np.repeat([row for row, _ in hearings], [entry.windows for _, entry in hearings])
+    taught = np.bincount(owners[~held_out[owners]], minlength=len(table))
+    regresses = [name == COORDINATES and recipe.places == "regression" for name in targets]
+    outputs = [Output.of(c, taught, r) for c, r in zip(classes, regresses, strict=True)]
+
+    def read(number: int) -> Array:
+        return network_input(next(material.windows(*windows[number])), recipe)  # type: ignore[no-any-return]
+
+    frozen = recipe.network.body == "frozen"
+    vectors = np.array([read(n) for n in range(len(windows))] if frozen else [], np.float32)
+    with torch.random.fork_rng([]):
+        torch.manual_seed(recipe.seed)
+        body = Standardised(vectors[~held_out[owners]]) if frozen else _body(recipe)
+        network = Classifier(body, recipe.network, [output.scores.shape[1] for output in outputs])
+
+    def load(numbers: Array, rng: np.random.Generator | None) -> list[torch.Tensor]:
+        inputs = list(vectors[numbers]) if frozen else [read(number) for number in numbers]
+        truths = (part[owners[numbers]] for o in outputs for part in (o.truths, o.weights))
+        return [*body.collate(inputs, rng), *map(torch.from_numpy, truths)]
+
+    facts = [recipe, hub.version(recipe.encoder.name), [entry.key for _, entry in hearings]]
+    digest = hashlib.sha256(repr(facts).encode() + held_out[owners].tobytes())
+    digest.update(
+        b"".join(o.truths[owners].tobytes() + o.weights[owners].tobytes() for o in outputs)
+    )
+    lengths = np.array([entry.inspection.speech_s / entry.windows for entry, _ in windows])
+    course = Course(lengths ** (not frozen), held_out[owners], load, digest.hexdigest(), repeats)
+    epochs = fit(network, course, recipe.training, recipe.seed, choose_device(device))
+
+    network.eval()
+    edges, layers = np.cumsum([0, *network.sizes]), network.layers()
+    spans = np.column_stack([edges[:-1], edges[1:], regresses])
+    if frozen:  # the standardising joins the first layer
+        first = layers[0][0] / body.spread.cpu().numpy()
+        layers[0] = first, layers[0][1] - first @ body.mean.cpu().numpy()
+    pooling = NetworkPooling(recipe, None if frozen else body, layers, spans)
+    examples = pool_examples(material, rows & held_out, targets, pooling, recipe.most_examples)
+    readers, fits = {}, {}
+    for name, output, (start, end, _) in zip(targets, outputs, spans, strict=True):
+        readers[name], fits[name] = output.reader(examples, groups, slice(start, end), recipe)
+
+    def familiarity() -> Familiarity:
+        sample = np.flatnonzero(rows)[spread_over(int(rows.sum()), FAMILIAR_ROWS)]
+        chosen = np.isin(np.arange(len(rows)), sample)
+        return pool_examples(material, chosen, targets, pooling, recipe.most_examples).familiarity()
+
+    return Learned(lesson, recipe, rows, pooling, readers, fits, familiarity, epochs)
+
+
+def _hold_out(groups: Array, classes: Sequence[Classes], recipe: Recipe) -> Array:
+    """A share of each label's groups, but never its only one."""
+    rng, held_out = np.random.default_rng(recipe.seed), np.zeros(len(groups), bool)
+    for own in sorted(classes, key=lambda own: bool(own.sites)):
+        known = own.numbers >= 0
+        if (held_out & known).any():
+            continue
+        members = shuffled_groups(groups[known], own.numbers[known] * (not own.sites), rng)
+        counts = [min(round(len(m) * recipe.training.held_out) or 1, len(m) - 1) for m in members]
+        if not any(counts):
+            raise InputError(
+                "A network needs a label with two training speakers, so that one can tell it "
+                "when to stop. Add speakers, or use the default recipe."
+            )
+        drawn = [part[:count] for part, count in zip(members, counts, strict=True)]
+        held_out |= np.isin(groups, np.concatenate(drawn))
+    return held_out
+
+
+def _checkpoint(recipe: Recipe) -> tuple[Checkpoint, int]:
+    name = recipe.encoder.name
+    checkpoint = Checkpoint(name) if recipe.hears == "text" else audio_checkpoint(name)
+    if recipe.hears == "text" and checkpoint.hears_audio:
+        raise InputError(f"{name} hears audio. For text, name a model such as BERT.")
+    return checkpoint, recipe.encoder.layers_of(checkpoint.depth)[-1]
+
+
+def _body(recipe: Recipe) -> Body:
+    assert recipe.network
+    if recipe.network.body == "cnn-lstm":
+        body: Body = CnnLstmBody()
+    else:
+        from isogloss.neural.bodies import audio_body, text_body
+
+        body = (text_body if recipe.hears == "text" else audio_body)(*_checkpoint(recipe))
+    if isinstance(body, AudioBody):
+        body.statistics = recipe.network.pooling == "statistics"
+    body.freeze(recipe.training.frozen_layers)
+    return body

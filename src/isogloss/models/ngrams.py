@@ -1,0 +1,84 @@
+"""Pools text into counts of character n-grams. Case and signs are kept: they may be sounds."""
+
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from isogloss.base.arrays import Array
+from isogloss.encoders.heard import Heard
+from isogloss.models.pooling import Totals
+
+BITS = 22  # n-grams are hashed, so a model holds no text
+MIXER = np.uint64(0x9E3779B97F4A7C15)
+LETTER_BITS = 8
+
+
+@dataclass(frozen=True, eq=False)
+class NgramPooling:
+    lengths: Array  # the shortest and the longest n-gram
+    hashes: Array  # the vocabulary
+    rarity: Array  # each one's inverse document frequency
+
+    @classmethod
+    def fit(cls, texts: Iterable[str], lengths: tuple[int, int], most: int) -> "NgramPooling":
+        documents, count = np.zeros(2**BITS, np.int32), 0
+        for text in texts:
+            documents[hashed(spelled(text), lengths)] += 1  # a repeated index adds once
+            count += 1
+        documents[0] = 0  # the hash of what runs past a text's end
+        seen = np.flatnonzero(documents)
+        kept = np.sort(seen[np.argsort(-documents[seen], kind="stable")[:most]])
+        rarity = np.log(count / documents[kept]) + 1
+        return cls(np.array(lengths), kept.astype(np.int32), rarity.astype(np.float32))
+
+    @property
+    def size(self) -> int:
+        return len(self.hashes)
+
+    @cached_property
+    def _places(self) -> Array:
+        places = np.full(2**BITS, self.size, np.int32)
+        places[self.hashes] = np.arange(self.size)
+        return places
+
+    def places(self, text: str) -> Array:
+        """(lengths, characters): the n-gram that starts at each, or `size` for an unknown one."""
+        return np.asarray(self._places[hashed(text, tuple(self.lengths))])
+
+    def totals(self, heard: Heard) -> Totals:
+        text = spelled(heard.text)
+        counts = np.zeros(self.size + 1, np.float32)
+        np.add.at(counts, self.places(text).ravel(), np.float32(1))
+        letters = np.bincount(hashed(text, (1, 1))[0] >> BITS - LETTER_BITS, None, 2**LETTER_BITS)
+        return Totals(heard.seconds, {"ngrams": counts[:-1], "letters": letters})
+
+    def vector(self, totals: Totals) -> Array:
+        """Tf-idf with logarithmic counts, of length 1."""
+        counts = totals.sums["ngrams"]
+        at, vector = np.flatnonzero(counts > 0), np.zeros(self.size, np.float32)
+        values = np.log1p(counts[at]) * self.rarity[at]
+        vector[at] = values / max(float(np.linalg.norm(values)), 1e-9)
+        return vector
+
+    def gist(self, totals: Totals) -> Array:
+        """How common each letter is."""
+        return np.asarray(np.sqrt(totals.sums["letters"] / totals.sums["letters"].sum()))
+
+
+def spelled(text: str) -> str:
+    """One form for each letter, and one space around each word."""
+    return f" {' '.join(unicodedata.normalize('NFC', text).split())} "
+
+
+def hashed(text: str, lengths: tuple[int, ...]) -> Array:
+    letters = np.frombuffer(text.encode("utf-32-le", "replace"), np.uint32).astype(np.uint64)
+    hashes = np.zeros((lengths[1], len(letters)), np.uint64)
+    running = np.zeros_like(letters)
+    for length in range(min(lengths[1], len(letters))):
+        running = (running[: len(letters) - length] + letters[length:]) * MIXER
+        hashes[length, : len(running)] = running
+        running ^= running >> np.uint64(29)
+    return (hashes[lengths[0] - 1 :] >> np.uint64(64 - BITS)).astype(np.intp)

@@ -1,0 +1,1 @@
+"""What needs PyTorch: networks, the one training loop, export. `settings` alone does without."""

@@ -1,0 +1,1 @@
+"""Speech to text: recognisers, their fusion, correction and fine-tuning."""

@@ -1,0 +1,58 @@
+"""Recognisers in the form that runs: CTranslate2 for Whisper, and ONNX for the others."""
+
+import hashlib
+import shutil
+from functools import partial
+from pathlib import Path
+
+from isogloss.base import hub
+from isogloss.base.checkpoint import WAV2VEC, Checkpoint
+from isogloss.base.errors import InputError
+from isogloss.base.files import cached_folder
+from isogloss.recognition.ctc import GRAPH, Ctc, convert_ctc
+from isogloss.recognition.settings import Recognition
+from isogloss.recognition.words import Recogniser
+
+VERSION = 1  # raise it when a change to the code changes the words, to retire cached ones
+READY_MADE = ("model.bin", "config.json", "tokenizer.json", "vocabulary.json vocabulary.txt")
+
+
+def converted(name: str, int8: bool) -> Path:
+    """It is made once, and kept in the cache."""
+    key = hashlib.sha256(repr((VERSION, name, hub.version(name), int8)).encode()).hexdigest()
+    return cached_folder("recognisers", key[:32], partial(convert, name, int8))
+
+
+def convert(name: str, int8: bool, folder: Path) -> None:
+    checkpoint = Checkpoint(name)
+    if "model_type" not in checkpoint.config:  # CTranslate2's config.json has none
+        for path in (hub.fetch(name, *choices.split()) for choices in READY_MADE):
+            shutil.copyfile(path, folder / path.name)
+        return
+    require_recogniser(checkpoint)
+    with checkpoint.reading():
+        if checkpoint.family == "whisper":
+            from isogloss.recognition.conversion import convert_whisper
+
+            convert_whisper(checkpoint, folder, int8)
+        else:
+            convert_ctc(checkpoint, folder, int8)
+
+
+def require_recogniser(checkpoint: Checkpoint) -> None:
+    remedy = "Name a Whisper, wav2vec 2.0, HuBERT or WavLM model of transformers."
+    checkpoint.require_family("whisper", *WAV2VEC, remedy=remedy)
+
+
+def open_recogniser(folder: Path, settings: Recognition, device: str) -> Recogniser:
+    if (folder / GRAPH).is_file():
+        return Ctc(folder)
+    from isogloss.recognition.whisper import Whisper
+
+    try:
+        return Whisper(folder, settings.language, settings.beams, settings.int8, device)
+    except (RuntimeError, ValueError) as error:
+        raise InputError(
+            f"CTranslate2 cannot run the Whisper in {folder} ({error}). Delete that folder, "
+            "check the model that it came from, or use --device cpu."
+        ) from error

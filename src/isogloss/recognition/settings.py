@@ -1,0 +1,27 @@
+"""The choices that decide a transcript."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from isogloss.base.errors import InputError, counted
+
+DEFAULT_RECOGNISER = "openai/whisper-base"
+
+
+class Recognition(Struct, frozen=True, forbid_unknown_fields=True):
+    recognisers: tuple[str, ...] = ()  # on Hugging Face, or folders
+    weights: tuple[Annotated[float, Meta(ge=0)], ...] = ()  # of their votes; by default equal
+    language: str | None = None  # Whisper's code for it; by default it guesses for each window
+    beams: Annotated[int, Meta(ge=1, le=20)] = 1
+    int8: bool = True
+    correct: str | None = None  # a masked language model, which may replace unsure words
+
+    @property
+    def votes(self) -> tuple[float, ...]:
+        if self.weights and (len(self.weights) != len(self.recognisers) or not any(self.weights)):
+            raise InputError(
+                f"Give {counted(len(self.recognisers), 'weight')}, one for each recogniser, and "
+                "not all 0."
+            )
+        return self.weights or (1.0,) * len(self.recognisers)

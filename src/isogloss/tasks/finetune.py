@@ -1,0 +1,200 @@
+"""Teaches a recogniser a corpus's speech, or a smaller one what it knows."""
+
+import hashlib
+import math
+import os
+import tempfile
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+import numpy as np
+
+from isogloss.audio import silero
+from isogloss.audio.speech import SpeechDetector
+from isogloss.base import hub
+from isogloss.base.arrays import Array
+from isogloss.base.checkpoint import Checkpoint
+from isogloss.base.devices import choose_device
+from isogloss.base.errors import Finding, InputError, needs_extra
+from isogloss.base.files import PathLike, require_replaceable, whole_folder, write_json
+from isogloss.base.progress import tell
+from isogloss.corpus.corpus import ORIGIN, Corpus
+from isogloss.corpus.reading import as_corpus
+from isogloss.corpus.sources import Source
+from isogloss.encoders.cache import ClipCache
+from isogloss.encoders.listener import Listener
+from isogloss.evaluation.error_rates import Tuned
+from isogloss.evaluation.other_corpus import join_corpora
+from isogloss.models.listening import hearing
+from isogloss.models.material import Material
+from isogloss.neural.settings import Epoch, Training
+from isogloss.recognition.ctc import LONGEST_S
+from isogloss.recognition.folders import convert, require_recogniser
+from isogloss.recognition.settings import DEFAULT_RECOGNISER, Recognition
+from isogloss.recognition.transcriber import Transcriber
+from isogloss.tasks.word_errors import judge, transcribed
+
+if TYPE_CHECKING:
+    from isogloss.recognition.students import Student
+
+KIND = "recogniser"
+DEFAULTS = {"batch": 8, "warm_up": 0.1, "patience": 3}
+
+
+def finetune(
+    corpus: Corpus | Source,
+    out: PathLike,
+    recogniser: PathLike = DEFAULT_RECOGNISER,
+    *,
+    language: str | None = None,
+    layers: int | None = None,
+    test: Corpus | Source | None = None,
+    keep_case: bool = False,
+    seed: int = 0,
+    device: str = "auto",
+    **training: Any,
+) -> Tuned:
+    """Write a recogniser to `out`, and measure it before and after on unheard speakers.
+
+    With `layers`, it is distilled into so many. The other keywords are a recipe's `training`.
+    """
+    corpus, checkpoint = transcribed(as_corpus(corpus)), Checkpoint(os.fspath(recogniser))
+    device, is_test = choose_device(device), np.zeros(len(corpus), bool)
+    require_replaceable(Path(out), KIND)
+    if test is not None:
+        corpus, is_test = join_corpora(corpus, transcribed(as_corpus(test)), [])
+    student = _student(checkpoint, corpus, language, layers, keep_case, seed)
+    try:
+        settings = msgspec.convert(
+            DEFAULTS | {"learning_rate": student.learning_rate} | training, Training
+        )
+    except msgspec.ValidationError as error:
+        raise InputError(f"A setting of the training is wrong: {error}.") from error
+    student.freeze(settings.frozen_layers)
+
+    listener = Listener(SpeechDetector(silero.build_graph()), LONGEST_S, keeps_samples=True)
+    with hearing(corpus, ClipCache(listener), ()) as material:
+        is_test, held_out = _sides(material, is_test, settings.held_out, seed)
+        rows, unfit = _teachable(material, student, material.usable & ~is_test)
+        findings = [*corpus.findings, *tell([*material.findings(), *unfit])]
+        if held_out[rows].all() or not held_out[rows].any():
+            raise InputError("Too few speakers have clips that can be learned. Add short clips.")
+        identity = repr((checkpoint.name, hub.version(checkpoint.name), layers))
+        epochs = _teach(student, material, rows, held_out, identity, settings, seed, device)
+
+    tested = corpus.select(is_test)
+    with whole_folder(Path(out), KIND) as draft:
+        student.save(draft)
+        versions = {"after": (str(draft), False), "after, in int8": (str(draft), True)}
+        if checkpoint.family == "whisper" or "lm_head.weight" in checkpoint:
+            versions = {"before": (checkpoint.name, False)} | versions
+        measured = {n: _measure(*v, tested, language, keep_case) for n, v in versions.items()}
+        speakers = tested.table["speaker"].nunique()
+        tuned = Tuned(checkpoint.name, settings, len(rows), speakers, epochs, measured, findings)
+        _write(tuned, draft)
+    return tuned
+
+
+def _student(
+    checkpoint: Checkpoint,
+    corpus: Corpus,
+    language: str | None,
+    layers: int | None,
+    keep_case: bool,
+    seed: int,
+) -> "Student":
+    with needs_extra("Fine-tuning", "neural"):
+        import torch
+
+        from isogloss.recognition.students import CtcStudent, WhisperStudent
+    require_recogniser(checkpoint)
+    with torch.random.fork_rng([]):
+        torch.manual_seed(seed)
+        student = (
+            WhisperStudent(checkpoint.name, language)
+            if checkpoint.family == "whisper"
+            else CtcStudent(checkpoint, list(corpus.table["text"]), keep_case)
+        )
+    if layers:
+        student.shrink(layers)
+    return student
+
+
+def _sides(material: Material, is_test: Array, share: float, seed: int) -> tuple[Array, Array]:
+    """The rows that judge the result, and those that decide when to stop."""
+    groups = material.groups("speaker")
+    free = np.setdiff1d(groups[material.usable], groups[is_test])
+    if len(free) < (2 if is_test.any() else 3):
+        raise InputError("Fine-tuning holds out speakers to stop and to test. Give three or more.")
+    order, count = np.random.default_rng(seed).permutation(free), math.ceil(share * len(free))
+    count = min(count, (len(free) - 1) // (1 if is_test.any() else 2))
+    if not is_test.any():
+        is_test, order = np.isin(groups, order[:count]), order[count:]
+    return is_test, np.isin(groups, order[:count])
+
+
+def _teachable(material: Material, student: "Student", rows: Array) -> tuple[Array, list[Finding]]:
+    """Nothing is cut to fit, since the text would no longer match the speech."""
+    table, kept, findings = material.table, [], []
+    for row in np.flatnonzero(rows).tolist():
+        entry, count = material.entries[row], len(student.labels(table["text"].iat[row]))
+        most, cause = student.most_labels(entry.inspection.speech_s), ""
+        if entry.windows > 1:
+            cause = f"it has more than {LONGEST_S} s of speech"
+        elif count > most:
+            cause = f"its text has {count:,} tokens, and the model takes {most:,}"
+        else:
+            kept.append(row)
+        if cause:
+            message = f"{table[ORIGIN].iat[row]} is left out: {cause}. Split it into shorter clips."
+            findings.append(Finding("too-long", message))
+    return np.array(kept, int), findings
+
+
+def _teach(
+    student: "Student",
+    material: Material,
+    rows: Array,
+    held_out: Array,
+    identity: str,
+    settings: Training,
+    seed: int,
+    device: str,
+) -> list[Epoch]:
+    from isogloss.neural.loop import Course, fit
+
+    labels = [student.labels(text) for text in material.table["text"].iloc[rows]]
+    entries = [material.entries[row] for row in rows]
+
+    def load(numbers: Array, _: object) -> Any:
+        waves = [np.array(heard.samples, np.float32) for heard in material.heard(rows[numbers])]
+        return student.collate(waves, [labels[number] for number in numbers])
+
+    facts = identity, [entry.key for entry in entries], labels, held_out[rows].tolist()
+    lengths = np.array([entry.inspection.speech_s for entry in entries])
+    course = Course(lengths, held_out[rows], load, hashlib.sha256(repr(facts).encode()).hexdigest())
+    return fit(student, course, settings, seed, device)
+
+
+def _measure(
+    name: str, int8: bool, corpus: Corpus, language: str | None, keep_case: bool
+) -> dict[str, Any]:
+    with tempfile.TemporaryDirectory() as scratch:
+        convert(name, int8, Path(scratch))
+        size = sum(path.stat().st_size for path in Path(scratch).iterdir())
+        transcriber = Transcriber(
+            Recognition((name,), language=language, int8=int8), [Path(scratch)]
+        )
+    by = [column for column in ["dialect"] if column in corpus.table]
+    return {
+        "megabytes": size / 1e6,
+        **judge(transcriber, corpus, by, keep_case=keep_case).systems[name],
+    }
+
+
+def _write(tuned: Tuned, folder: Path) -> None:
+    from isogloss.report.recognition import render_tuning
+
+    write_json(tuned, folder / "results.json")
+    (folder / "report.html").write_text(render_tuning(tuned), "utf-8")

@@ -1,0 +1,83 @@
+"""Turns recordings into text."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from isogloss.audio import silero
+from isogloss.audio.clip import Clip, parse_channel
+from isogloss.audio.speech import SpeechDetector
+from isogloss.base.devices import choose_device
+from isogloss.base.errors import InputError
+from isogloss.base.files import PathLike
+from isogloss.base.progress import track
+from isogloss.base.threads import parallel
+from isogloss.corpus.layouts import audio_files, is_corpus
+from isogloss.recognition.settings import DEFAULT_RECOGNISER, Recognition
+from isogloss.recognition.transcriber import Transcriber
+from isogloss.recognition.transcript import Transcript
+
+if TYPE_CHECKING:  # one file's transcript must not wait for pandas to load
+    from isogloss.corpus.corpus import Corpus
+
+Names = PathLike | Sequence[PathLike]
+
+
+def transcribe(
+    audio: "Names | Corpus",
+    recognisers: Names = (),
+    *,
+    channel: int | str | None = None,
+    device: str = "auto",
+    **settings: Any,
+) -> Iterator[Transcript]:
+    """A transcript for each file, or for each clip of a corpus, working on every core.
+
+    The settings are `weights`, `language`, `beams`, `int8` and `correct`.
+    """
+    clips = clips_of(audio, channel)
+    return transcribe_clips(
+        Transcriber.build(recognition(recognisers, settings), choose_device(device)), clips
+    )
+
+
+def recognition(recognisers: Names, settings: dict[str, Any]) -> Recognition:
+    names = [recognisers] if isinstance(recognisers, str | os.PathLike) else recognisers
+    fields = {"recognisers": [os.fspath(name) for name in names] or [DEFAULT_RECOGNISER]}
+    try:
+        return msgspec.convert(fields | settings, Recognition)
+    except msgspec.ValidationError as error:
+        raise InputError(f"A setting of the recognisers is wrong: {error}.") from error
+
+
+def clips_of(
+    audio: "Names | Corpus", channel: int | str | None = None
+) -> list[tuple[Clip, str | None]]:
+    """Those of files, folders and corpora, each with its speaker if that is known."""
+    if isinstance(audio, list | tuple):
+        return [pair for source in audio for pair in clips_of(source, channel)]
+    if isinstance(audio, str | os.PathLike) and not is_corpus(path := Path(audio)):
+        side = None if channel is None else parse_channel(channel)
+        return [
+            (Clip(file, channel=side), None)
+            for file in (audio_files(path) if path.is_dir() else [path])
+        ]
+    from isogloss.corpus.reading import as_corpus
+
+    corpus = as_corpus(audio, channel=channel, interviews=True)
+    return list(zip(corpus.clips(), corpus.table["speaker"], strict=True))
+
+
+def transcribe_clips(
+    transcriber: Transcriber, clips: Iterable[tuple[Clip, str | None]]
+) -> Iterator[Transcript]:
+    clips, detector = list(clips), SpeechDetector(silero.build_graph())
+
+    def one(pair: tuple[Clip, str | None]) -> Transcript:
+        return replace(transcriber.transcribe(pair[0], detector), speaker=pair[1])
+
+    return iter(track(parallel(one, clips, ahead=16), "Transcribing", len(clips)))

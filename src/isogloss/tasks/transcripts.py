@@ -1,0 +1,53 @@
+"""Saves transcripts beside one another, in the formats asked for."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from isogloss.base.errors import InputError, listing
+from isogloss.base.files import PathLike, distinct_stems, require_replaceable, whole_folder
+from isogloss.corpus.corpus import ORIGIN, Corpus
+from isogloss.corpus.tables import write_csv
+from isogloss.recognition.transcript import Transcript
+from isogloss.recognition.writing import WRITERS
+
+KIND = "set of transcripts"
+FORMATS = (*WRITERS, "corpus")
+
+
+def choose_formats(formats: str | Sequence[str], out: PathLike) -> list[str]:
+    """Checks both, before the work starts."""
+    names = [name.lower() for name in ([formats] if isinstance(formats, str) else formats)]
+    if unknown := set(names) - set(FORMATS):
+        raise InputError(f"There is no format '{listing(unknown)}'. Use: {listing(FORMATS)}.")
+    require_replaceable(Path(out), KIND)
+    return names or ["text"]
+
+
+def save_transcripts(
+    transcripts: Iterable[Transcript],
+    out: PathLike,
+    formats: str | Sequence[str] = "text",
+    corpus: Corpus | None = None,
+) -> None:
+    """A file of each format for each recording. `corpus` is the one that they were made from."""
+    formats, transcripts = choose_formats(formats, out), list(transcripts)
+    recordings: dict[str, list[Transcript]] = {}
+    for transcript in (t for t in transcripts if t.status != "error"):
+        recordings.setdefault(transcript.path, []).append(transcript)
+    with whole_folder(Path(out), KIND) as draft:
+        for stem, own in zip(distinct_stems(recordings), recordings.values(), strict=True):
+            for suffix, write in (WRITERS[name] for name in formats if name in WRITERS):
+                write(own, draft / f"{stem}{suffix}")
+        if "corpus" in formats:
+            write_csv(_table(transcripts, corpus), draft / "corpus.csv")
+
+
+def _table(transcripts: Sequence[Transcript], corpus: Corpus | None) -> pd.DataFrame:
+    """Text that the corpus had is kept, as `reference`."""
+    table = pd.DataFrame() if corpus is None else corpus.table.drop(columns=ORIGIN)
+    if "reference" not in table:
+        table = table.rename(columns={"text": "reference"})
+    paths = [str(Path(transcript.path).resolve()) for transcript in transcripts]
+    return table.assign(path=paths, text=[transcript.text for transcript in transcripts])
