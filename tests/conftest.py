@@ -72,6 +72,27 @@ def speech(unheard):
     return voice(unheard, "synthetic-edinburgh-00")[: 6 * 16_000]
 
 
+@pytest.fixture(scope="session")
+def cued(accents, tmp_path_factory):
+    """Training and test clips of 2 s. Half of the speakers have a warble, at the time in `cue`."""
+    from helpers import with_cue
+
+    corpus = with_cue(accents, tmp_path_factory.mktemp("cued"))
+    unheard = corpus.table["speaker"].str.endswith(("00", "01"))
+    return corpus.select(~unheard), corpus.select(unheard)
+
+
+@pytest.fixture(scope="session")
+def tuned(cued):
+    recipe = {
+        "base": "gutscher",
+        "encoder": {"name": "openai/whisper-tiny", "layers": [1]},
+        "training": {"epochs": 5, "learning_rate": 1e-3, "batch": 8},
+        "augment": {"noise": 0, "masks": 0},
+    }
+    return isogloss.train(cued[0], recipe)
+
+
 @pytest.fixture
 def cli(capsys, monkeypatch):
     """Runs the command, and gives its exit status, standard output and standard error."""

@@ -13,6 +13,17 @@ import pytest
 import isogloss
 from isogloss.audio.decode import read, resample
 
+WITHOUT_TORCH = """
+import sys
+from importlib.machinery import PathFinder
+
+find, hidden = PathFinder.find_spec, ("torch", "transformers")
+PathFinder.find_spec = lambda name, *rest: None if name in hidden else find(name, *rest)
+from isogloss.cli.app import main
+
+main()
+"""
+
 
 def voice(corpus, speaker):
     own = corpus.select(corpus.table["speaker"] == speaker)
@@ -100,11 +111,7 @@ def browser_page(*flags):
 
 def without_torch(*arguments):
     """Runs the command as if the `neural` extra were not installed."""
-    script = (
-        "import sys; sys.modules.update(torch=None, transformers=None); "
-        "from isogloss.cli.app import main; main()"
-    )
-    command = [sys.executable, "-c", script, *map(str, arguments)]
+    command = [sys.executable, "-c", WITHOUT_TORCH, *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True)
 
 
@@ -127,3 +134,23 @@ def spelled_accents(speakers=24, sentences=8, spellings=("ikke", "itte", "inkje"
         for _ in range(sentences)
     ]
     return isogloss.read_corpus(pd.DataFrame(rows))
+
+
+def with_cue(corpus, folder):
+    rng, times, rows = np.random.default_rng(0), np.arange(1600) / 16_000, []
+    warble = np.sin(2 * np.pi * (2500 * times + 9000 * times**2)) * np.hanning(len(times))
+    for number, (clip, speaker) in enumerate(
+        zip(corpus.clips(), corpus.table["speaker"], strict=True)
+    ):
+        wave, start = read(clip)[:32_000].copy(), rng.integers(5000, 20_000)
+        marked = int(speaker[-2:]) % 2
+        wave[start : start + len(times)] += marked * 3 * wave.std() * warble
+        rows.append(
+            {
+                "path": write_audio(folder / f"{number}.wav", wave / 2),
+                "speaker": speaker,
+                "dialect": "marked" if marked else "plain",
+                "cue": start / 16_000 + 0.05,
+            }
+        )
+    return isogloss.read_corpus(pd.DataFrame(rows).astype(str))

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from isogloss.tasks.evaluate import evaluate as evaluate
     from isogloss.tasks.evaluation import Evaluation as Evaluation
     from isogloss.tasks.evaluation import compare as compare
+    from isogloss.tasks.explain import explain as explain
     from isogloss.tasks.finetune import finetune as finetune
     from isogloss.tasks.prepare import prepare as prepare
     from isogloss.tasks.probe import probe as probe
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from isogloss.tasks.transcripts import save_transcripts as save_transcripts
     from isogloss.tasks.word_errors import fit_votes as fit_votes
     from isogloss.tasks.word_errors import word_errors as word_errors
+    from isogloss.web.server import serve as serve
 
 # Each name is imported when first used, so that a prediction does not load what training needs.
 _HOMES = {
@@ -50,6 +52,8 @@ _HOMES = {
     "word_errors": "tasks.word_errors",
     "fit_votes": "tasks.word_errors",
     "finetune": "tasks.finetune",
+    "explain": "tasks.explain",
+    "serve": "web.server",
     "train": "models.training",
 }
 __all__ = list(_HOMES)

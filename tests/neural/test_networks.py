@@ -14,15 +14,12 @@ from isogloss.neural.settings import Training
 
 QUICK = {"learning_rate": 3e-3, "batch": 16, "accumulate": 1, "epochs": 15, "held_out": 0.2}
 PLAIN = {"noise": 0, "masks": 0}
-WHISPER = {"name": "openai/whisper-tiny", "layers": [2]}
 RECIPES = {
     "fischbach": {"base": "fischbach", "training": QUICK},
-    "matos-xlsr": {"base": "matos-xlsr", "training": QUICK, "encoder": WHISPER},
-    "gutscher": {
-        "base": "gutscher",
-        "training": QUICK | {"epochs": 3, "learning_rate": 1e-3, "frozen_layers": 1},
-        "encoder": WHISPER,
-        "augment": PLAIN,
+    "matos-xlsr": {
+        "base": "matos-xlsr",
+        "training": QUICK | {"learning_rate": 3e-4},
+        "encoder": {"name": "openai/whisper-base"},
     },
 }
 
@@ -35,7 +32,9 @@ def right(model, corpus):
 
 
 @pytest.mark.parametrize("name", RECIPES)
-def test_a_papers_network_learns_and_reloads(name, training, unheard, speech, tmp_path):
+def test_a_frozen_network_learns_and_predicts_without_pytorch(
+    name, training, unheard, speech, tmp_path
+):
     model = isogloss.train(training, RECIPES[name])
     model.save(tmp_path / "model")
     assert isogloss.load(tmp_path / "model").predict(speech, 16_000) == model.predict(
@@ -44,22 +43,26 @@ def test_a_papers_network_learns_and_reloads(name, training, unheard, speech, tm
     assert right(model, unheard) > 0.6
     places = model.card.targets["coordinates"].held_out
     assert places["mean_km"] < places["baseline_km"]
-    assert {path.suffix for path in (tmp_path / "model").rglob("[!.]*.*")} <= {
-        ".json",
-        ".safetensors",
-        ".onnx",
-    }
-    done = without_torch("predict", tmp_path / "model", unheard.table["path"][0])
-    assert ("`neural` extra" in done.stderr, done.returncode) == (name == "gutscher",) * 2
+    assert without_torch("predict", tmp_path / "model", unheard.table["path"][0]).returncode == 0
+
+
+def test_a_tuned_encoder_learns_and_is_saved_without_pickles(tuned, cued, tmp_path):
+    assert right(tuned, cued[1]) > 0.8
+    tuned.save(tmp_path / "model")
+    path = cued[1].table["path"][0]
+    assert isogloss.load(tmp_path / "model").predict(path) == tuned.predict(path)
+    suffixes = {path.suffix for path in (tmp_path / "model").rglob("[!.]*.*")}
+    assert suffixes == {".json", ".safetensors", ".onnx"}
+    assert "`neural` extra" in without_torch("predict", tmp_path / "model", path).stderr
 
 
 @pytest.mark.parametrize("body", ["cnn-lstm", "wavlm", "ecapa"])
-def test_every_body_trains_and_reloads(body, training, speech, tmp_path):
-    recipe = {"base": "matos-cnn-lstm", "training": QUICK | {"epochs": 3}}
+def test_every_body_trains_and_reloads(body, cued, speech, tmp_path):
+    recipe = {"base": "matos-cnn-lstm", "training": QUICK | {"epochs": 2}}
     if body != "cnn-lstm":
         tiny.ecapa(tmp_path) if body == "ecapa" else tiny.wav2vec(tmp_path, body)
         recipe |= {"base": "gutscher", "encoder": {"name": str(tmp_path)}, "augment": PLAIN}
-    model = isogloss.train(training, recipe, targets="dialect")
+    model = isogloss.train(cued[0], recipe)
     assert model.card.epochs[-1].training < model.card.epochs[0].training
     model.save(tmp_path / "model")
     assert isogloss.load(tmp_path / "model").predict(speech, 16_000) == model.predict(
@@ -68,7 +71,10 @@ def test_every_body_trains_and_reloads(body, training, speech, tmp_path):
 
 
 def test_satla_tunes_bert_on_text_of_any_length(tmp_path):
-    corpus, bert = spelled_accents(), tiny.bert(tmp_path / "bert")
+    corpus, bert = (
+        spelled_accents(spellings=("blue", "store", "story")),
+        tiny.bert(tmp_path / "bert"),
+    )
     recipe = {"base": "satla", "training": QUICK | {"patience": 15}}
     model = isogloss.train(corpus, recipe, targets="dialect", encoder=bert)
     assert model.card.targets["dialect"].held_out["accuracy"] > 0.7

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import av
 import numpy as np
@@ -14,8 +14,9 @@ import numpy as np
 from isogloss.audio.clip import LONGEST_HOURS, RATE, Clip, Samples
 from isogloss.audio.truncation import is_cut_off
 from isogloss.base.arrays import Array
-from isogloss.base.errors import InputError
+from isogloss.base.errors import InputError, spoken_time
 
+LONGEST_S = LONGEST_HOURS * 3600
 BLOCK = 512 * 1024  # 33 s
 LEAD_IN_S = 0.5  # decoders need some audio after a seek before they are exact
 OVERRUN_S = 1.0  # annotations often end a little after their recording
@@ -57,23 +58,29 @@ SUFFIXES = frozenset(
     ]
 )
 # Only containers that hold their own audio: a playlist could name any file or URL.
-OPTIONS = {
-    "format_whitelist": "aac,ac3,aiff,amr,ape,asf,au,avi,caf,flac,matroska,mov,mp3,mpeg,mpegts,"
-    "nistsphere,ogg,w64,wav,wv",
-    "protocol_whitelist": "file",
-}
+FORMATS = (
+    "aac,ac3,aiff,amr,ape,asf,au,avi,caf,flac,matroska,mov,mp3,mpeg,mpegts,"
+    "nistsphere,ogg,w64,wav,wv"
+)
 
 
 class AudioError(InputError):
     """A recording cannot be read. The message leaves it to the caller to name the file."""
 
 
+class TooLong(AudioError):
+    def __init__(self, longest_s: float) -> None:
+        super().__init__(f"it is longer than {spoken_time(longest_s)}. Split it.")
+
+
 def read_blocks(clip: Clip) -> Iterator[Array]:
     """The clip's audio in blocks of `BLOCK` samples; the last one is shorter."""
     if isinstance(clip.audio, Samples):
-        pieces = _crop(_resample(_frames_of(clip.audio)), clip, 0.0)
-    else:
-        pieces = _decode(clip.audio, clip)
+        return _waves(_crop(_resample(_frames_of(clip.audio)), clip, 0.0, LONGEST_S), clip)
+    return _waves(_decode(clip.audio, clip, LONGEST_S), clip)
+
+
+def _waves(pieces: Iterator[Array], clip: Clip) -> Iterator[Array]:
     for block in _blocks(pieces):
         if not np.isfinite(block).all():
             raise AudioError("some samples are not numbers. Export the recording again.")
@@ -86,6 +93,13 @@ def read_blocks(clip: Clip) -> Iterator[Array]:
 def read(clip: Clip) -> Array:
     """The whole clip at once."""
     return np.concatenate([np.zeros(0, np.float32), *read_blocks(clip)])
+
+
+def read_stream(file: BinaryIO, longest_s: float) -> Samples:
+    """Audio that has no path, such as an upload. It can open no other file."""
+    whole = Clip(Path())
+    blocks = [np.zeros(0, np.float32), *_waves(_decode(file, whole, longest_s), whole)]
+    return Samples(np.concatenate(blocks)[:, None], RATE)
 
 
 def resample(wave: Array, rate: int, new_rate: int, length: int | None = None) -> Array:
@@ -103,12 +117,13 @@ def require_readable(path: Path) -> None:
 
 
 @contextmanager
-def _audio_stream(path: Path) -> Iterator[Any]:
-    require_readable(path)
+def _audio_stream(source: Path | BinaryIO) -> Iterator[Any]:
+    if isinstance(source, Path):
+        require_readable(source)
+    file, protocols = (f"file:{source}", "file") if isinstance(source, Path) else (source, "none")
+    options = {"format_whitelist": FORMATS, "protocol_whitelist": protocols}
     try:
-        with av.open(
-            f"file:{path}", container_options=OPTIONS, metadata_errors="ignore"
-        ) as container:
+        with av.open(file, "r", container_options=options, metadata_errors="ignore") as container:
             if not container.streams.audio:
                 raise AudioError("it has no sound track. Export it again with its audio.")
             stream = container.streams.audio[0]
@@ -122,23 +137,25 @@ def _audio_stream(path: Path) -> Iterator[Any]:
         ) from error
 
 
-def _decode(path: Path, clip: Clip) -> Iterator[Array]:
-    with _audio_stream(path) as stream:
-        if (stream.container.duration or 0) > LONGEST_HOURS * 3600 * av.time_base:
-            raise AudioError(f"it is longer than {LONGEST_HOURS} hours. Split it.")
+def _decode(source: Path | BinaryIO, clip: Clip, longest_s: float) -> Iterator[Array]:
+    with _audio_stream(source) as stream:
+        if (stream.container.duration or 0) > longest_s * av.time_base:
+            raise TooLong(longest_s)
         origin_s = float((stream.start_time or 0) * stream.time_base)
         seeking = clip.start_s > 2 * LEAD_IN_S
         if seeking:
             goal = (origin_s + clip.start_s - LEAD_IN_S) / stream.time_base
             stream.container.seek(int(goal), stream=stream)
-        frames = _decoded_frames(stream, clip.end_s, origin_s)
+        frames = _decoded_frames(stream, source, clip.end_s, origin_s)
         first = next(frames, None)
         at_s = first.time - origin_s if seeking and first else 0.0
         gathered = _gathered(chain([first] if first else [], frames))
-        yield from _crop(_resample(gathered), clip, at_s)
+        yield from _crop(_resample(gathered), clip, at_s, longest_s)
 
 
-def _decoded_frames(stream: Any, end_s: float | None, origin_s: float) -> Iterator[Any]:
+def _decoded_frames(
+    stream: Any, source: Path | BinaryIO, end_s: float | None, origin_s: float
+) -> Iterator[Any]:
     stop = math.inf if end_s is None else int((origin_s + end_s + 0.1) / stream.time_base)
     last = None
     for packet in stream.container.demux(stream):
@@ -149,7 +166,7 @@ def _decoded_frames(stream: Any, end_s: float | None, origin_s: float) -> Iterat
         yield from packet.decode()
     if last is not None:
         reached_s = float((last.pts + (last.duration or 0)) * stream.time_base) - origin_s
-        if is_cut_off(stream, reached_s):
+        if is_cut_off(stream, source, reached_s):
             raise AudioError(f"it is cut off after {reached_s:.1f} s. Copy or export it again.")
 
 
@@ -181,14 +198,14 @@ def _resample(frames: Iterable[Any], rate: int = RATE) -> Iterator[Array]:
             yield piece.to_ndarray().reshape(piece.samples, -1)
 
 
-def _crop(pieces: Iterator[Array], clip: Clip, at_s: float) -> Iterator[Array]:
+def _crop(pieces: Iterator[Array], clip: Clip, at_s: float, longest_s: float) -> Iterator[Array]:
     at, start = round(at_s * RATE), round(clip.start_s * RATE)
-    end = LONGEST_HOURS * 3600 * RATE if clip.end_s is None else round(clip.end_s * RATE)
+    end = round((longest_s if clip.end_s is None else clip.end_s) * RATE)
     for piece in pieces:
         yield piece[max(start - at, 0) : max(end - at, 0)]
         at += len(piece)
         if at > end and clip.end_s is None:
-            raise AudioError(f"it is longer than {LONGEST_HOURS} hours. Split it.")
+            raise TooLong(longest_s)
     if 0 < start >= at or (clip.end_s is not None and at < end - OVERRUN_S * RATE):
         raise AudioError("the clip runs past the recording's end. Give start and end in seconds.")
 

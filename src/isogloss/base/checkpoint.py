@@ -98,7 +98,7 @@ class Checkpoint:
 
 def _tensors(path: Path) -> dict[str, Callable[[], Array]]:
     if path.suffix == ".safetensors":
-        file = safe_open(path, "np")
+        file: Any = safe_open(path, "np")
         if all(file.get_slice(name).get_dtype() != "BF16" for name in file.keys()):  # noqa: SIM118
             return {name: partial(file.get_tensor, name) for name in file.keys()}  # noqa: SIM118
     with needs_extra(f"Reading {path.name}", "neural"):

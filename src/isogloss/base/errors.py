@@ -41,6 +41,10 @@ def abridged(findings: Iterable[Finding], most: int = 20) -> list[str]:
     return messages
 
 
+def percent(probability: float) -> str:
+    return ">99%" if probability > 0.99 else "<1%" if probability < 0.01 else f"{probability:.0%}"
+
+
 def spoken_time(seconds: float) -> str:
     for unit, length in (("day", 86_400), ("hour", 3600), ("minute", 60)):
         if seconds >= 2 * length:

@@ -123,15 +123,13 @@ def whole_folder(folder: Path, kind: str) -> Iterator[Path]:
     """Yield a draft folder, which takes the place of `folder` once it is complete."""
     require_replaceable(folder, kind)
     folder = folder.resolve()
-    with _workshop(folder) as workshop:
-        draft, former = workshop / "draft", workshop / "former"
-        draft.mkdir()
+    with _draft_of(folder) as draft:
         yield draft
         stamps = {path.relative_to(draft).as_posix(): _stamp(path) for path in _files(draft)}
         (draft / MANIFEST).write_text(json.dumps({kind: stamps}))
         require_replaceable(folder, kind)
         if folder.exists():
-            folder.rename(former)
+            folder.rename(draft.with_suffix(".old"))
         draft.rename(folder)
 
 
@@ -140,28 +138,43 @@ def cached_folder(name: str, key: str, fill: Callable[[Path], None]) -> Path:
     folder = cache_folder(name) / key
     with FileLock(folder.with_suffix(".lock")):
         if not folder.is_dir():
-            with _workshop(folder) as workshop:
-                (workshop / "draft").mkdir()
-                fill(workshop / "draft")
-                (workshop / "draft").rename(folder)
+            with _draft_of(folder) as draft:
+                fill(draft)
+                draft.rename(folder)
     return folder
 
 
 @contextmanager
-def _workshop(folder: Path) -> Iterator[Path]:
-    """A hidden folder beside this one. Success also clears away those of killed runs."""
-    workshop = _beside(folder)
-    workshop.mkdir(parents=True)
+def _draft_of(folder: Path) -> Iterator[Path]:
+    """A hidden folder beside this one. Success also clears away the drafts of killed runs."""
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    draft = _beside(folder)
     try:
-        with FileLock(workshop / "lock"):
-            yield workshop
-        for other in folder.parent.glob(f".{glob.escape(folder.name)}.{'?' * 12}.partial/draft"):
+        with FileLock(draft.with_suffix(".lock")):
+            draft.mkdir()
+            yield draft
+        for lock in folder.parent.glob(f".{glob.escape(folder.name)}.{'?' * 12}.lock"):
             with suppress(OSError):  # a live run holds its lock, and Timeout is an OSError
-                with FileLock(other.with_name("lock"), timeout=0):
-                    pass
-                shutil.rmtree(other.parent)
+                # One that has not made its draft yet may be about to take its lock.
+                if lock.with_suffix(".partial").exists() or lock.with_suffix(".old").exists():
+                    FileLock(lock, timeout=0).acquire().lock.release()
+                    _discard(lock.with_suffix(".partial"))
     finally:
-        shutil.rmtree(workshop, ignore_errors=True)
+        _discard(draft)
+
+
+def _discard(draft: Path) -> None:
+    shutil.rmtree(draft, ignore_errors=True)
+    shutil.rmtree(draft.with_suffix(".old"), ignore_errors=True)
+    draft.with_suffix(".lock").unlink(missing_ok=True)
+
+
+def relative(path: Path, folder: Path) -> str:
+    """Windows has no relative path from one drive to another."""
+    same_drive = path.resolve().drive == folder.resolve().drive
+    return Path(
+        os.path.relpath(path.resolve(), folder.resolve()) if same_drive else path.resolve()
+    ).as_posix()
 
 
 def distinct_stems(paths: Iterable[PathLike]) -> list[str]:

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import BadParameter, Option
+from typer import BadParameter, Exit, Option
 
 import isogloss
 from isogloss.cli.options import (
@@ -12,11 +12,90 @@ from isogloss.cli.options import (
     Device,
     EncoderName,
     Json,
+    ModelPath,
     Reading,
     RecipeName,
+    Sources,
+    Text,
     reads_corpus,
 )
-from isogloss.cli.output import print_json, print_table, remark, say
+from isogloss.cli.output import print_json, print_prediction, print_table, remark, say
+
+MOST_PRINTED = 20
+
+
+@reads_corpus
+def explain(
+    reading: Reading,
+    folder: ModelPath,
+    out: Annotated[
+        Path, Option(metavar="DIR", help="Where the page, the tables and the TextGrids go.")
+    ],
+    sources: Sources = None,
+    text: Text = None,
+    target: Annotated[
+        str | None,
+        Option(metavar="NAME", help="A label, or coordinates. Default: the model's first."),
+    ] = None,
+    label: Annotated[
+        str | None, Option(metavar="CLASS", help="Explain this class or site, not the likeliest.")
+    ] = None,
+    method: Annotated[
+        str | None,
+        Option(metavar="shares|integrated-gradients", help="Default: the one that fits the model."),
+    ] = None,
+    steps: Annotated[int, Option(min=2, help="Of integrated gradients.")] = 50,
+    phones: Annotated[
+        str | None, Option(metavar="NAME_OR_FOLDER", help="A CTC model that names the phones.")
+    ] = None,
+    phone_tier: Annotated[
+        str | None,
+        Option(metavar="PATTERN", help="The aligned tier of phones, if its name is unusual."),
+    ] = None,
+    by: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN", help="Compare kurtosis by this column. Repeatable."),
+    ] = None,
+    json: Json = False,
+) -> None:
+    """Show and play the sounds or words that decided a model's answers."""
+    from isogloss.corpus.layouts import is_corpus
+    from isogloss.report.explanation import explanation_tables
+
+    explanation = isogloss.explain(
+        folder,
+        [reading.read(s) if reading.selects or is_corpus(s) else s for s in sources or ()],
+        text=text,
+        target=target,
+        label=label,
+        method=method,
+        steps=steps,
+        phones=phones,
+        phone_tier=phone_tier,
+        by=by or (),
+        channel=reading.channel,
+        out=out,
+    )
+    for clip in explanation.clips:
+        if json:
+            print_json(clip.to_dict())
+        elif not clip.attribution:
+            print_prediction(clip.prediction)
+        elif len(explanation.clips) <= MOST_PRINTED:
+            words = sorted(clip.attribution.words, key=lambda pair: -pair[1])
+            best = [f"{p.sound} at {p.time_s:.2f} s".strip() for p in clip.peaks[:3]] + [
+                w for w, _ in words[:3]
+            ]
+            say(
+                f"{clip.prediction.path or clip.prediction.speaker or 'The text'}: {clip.answer}, "
+                f"most of all for {', '.join(best)}"
+            )
+    for table in explanation_tables(explanation) if len(explanation.clips) > 1 and not json else ():
+        print_table(*table)
+    remark(f"The page is {out / 'report.html'}")
+    if failed := sum(clip.prediction.status == "error" for clip in explanation.clips):
+        remark(f"Error: {failed:,} could not be read.")
+        raise Exit(1)
 
 
 @reads_corpus

@@ -21,9 +21,11 @@ for command in (
     evaluations.evaluate,
     evaluations.compare,
     corpora.distances,
+    analyses.explain,
     analyses.probe,
     recognition.transcribe,
     recognition.finetune,
+    models.serve,
 ):
     app.command()(command)
 

@@ -13,6 +13,7 @@ from isogloss.cli.options import (
     Device,
     EncoderName,
     Json,
+    Port,
     Reading,
     RecipeName,
     Targets,
@@ -112,11 +113,17 @@ def demo(
     out: Annotated[Path, Option(metavar="DIR", help="Where the model and the report go.")] = Path(
         "isogloss-demo"
     ),
+    serve: Annotated[bool, Option("--serve", help="Then open its model as a page.")] = False,
+    port: Port = 8000,
     json: Json = False,
 ) -> None:
     """Do the whole job on a small bundled corpus of synthetic English accents."""
     from isogloss.tasks.demo import run_demo
 
+    if serve:
+        from isogloss.web.server import require_web
+
+        require_web()
     remark("The demo's voices are synthetic (espeak-ng), and far easier than real speech.")
     evaluation, predictions = run_demo(out)
     if json:
@@ -136,3 +143,5 @@ def demo(
         f"\nThe model is {out / 'model'}. Open the report: "
         f"{(out / 'evaluation/report.html').resolve()}"
     )
+    if serve:
+        isogloss.serve(out / "model", port=port)

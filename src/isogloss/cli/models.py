@@ -7,7 +7,7 @@ from itertools import chain, groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, BadParameter, Exit, Option
+from typer import BadParameter, Exit, Option
 
 import isogloss
 from isogloss.base.errors import InputError
@@ -18,9 +18,13 @@ from isogloss.cli.options import (
     Device,
     EncoderName,
     Json,
+    ModelPath,
+    Port,
     Reading,
     RecipeName,
+    Sources,
     Targets,
+    Text,
     pairs,
     reads_corpus,
 )
@@ -74,13 +78,9 @@ def train(
 @reads_corpus
 def predict(
     reading: Reading,
-    folder: Annotated[Path, Argument(metavar="MODEL", help="A folder that train wrote.")],
-    sources: Annotated[
-        list[Path] | None, Argument(metavar="AUDIO...", help="Files, folders or a corpus.")
-    ] = None,
-    text: Annotated[
-        str | None, Option(metavar="WORDS", help="A transcript, for a model of text.")
-    ] = None,
+    folder: ModelPath,
+    sources: Sources = None,
+    text: Text = None,
     prior: Annotated[
         list[str] | None,
         Option(metavar="LABEL=SHARE,...", help="The classes' real frequencies. Default: equal."),
@@ -114,10 +114,7 @@ def predict(
     typed = [] if text is None else [model.predict_text(text, **asking)]
     for prediction in chain(typed, _predictions(model, sources or [], reading, each_voice, asking)):
         if json:
-            print_json(
-                prediction.to_dict()
-                | ({} if model.card.speakers_known else {"speakers_known": False})
-            )
+            print_json(model.as_json(prediction))
         else:
             print_prediction(prediction)
         failed += prediction.status == "error"
@@ -128,6 +125,25 @@ def predict(
     if failed:
         remark(f"Error: {failed:,} could not be read.")
         raise Exit(1)
+
+
+def serve(
+    folder: ModelPath,
+    port: Port = 8000,
+    host: Annotated[
+        str, Option(metavar="ADDRESS", help="Any but this machine's own needs a token.")
+    ] = "127.0.0.1",
+    token: Annotated[
+        str | None,
+        Option(
+            metavar="SECRET",
+            envvar="ISOGLOSS_TOKEN",
+            help="What clients must send as a bearer token.",
+        ),
+    ] = None,
+) -> None:
+    """Open a page to speak into, and POST /predict for programs."""
+    isogloss.serve(folder, port=port, host=host, token=token)
 
 
 def _predictions(

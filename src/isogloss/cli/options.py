@@ -15,6 +15,12 @@ if TYPE_CHECKING:
 CorpusPath = Annotated[
     Path, Argument(metavar="CORPUS", help="A table, a folder or an annotation file.")
 ]
+ModelPath = Annotated[Path, Argument(metavar="MODEL", help="A folder that train wrote.")]
+Sources = Annotated[
+    list[Path] | None, Argument(metavar="AUDIO...", help="Files, folders or a corpus.")
+]
+Text = Annotated[str | None, Option(metavar="WORDS", help="A transcript, for a model of text.")]
+Port = Annotated[int, Option(min=0, max=65_535, help="0 takes any free one.")]
 Targets = Annotated[
     list[str] | None,
     Option(

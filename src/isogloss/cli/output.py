@@ -5,6 +5,8 @@ import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from isogloss.base.errors import percent
+
 if TYPE_CHECKING:
     from isogloss.models.prediction import Prediction
     from isogloss.tasks.evaluation import Evaluation
@@ -80,19 +82,15 @@ def print_prediction(prediction: "Prediction") -> None:
     for target, answer in prediction.answers.items():
         if isinstance(answer, Label):
             likeliest = ", ".join(
-                f"{name} {_percent(p)}" for name, p in list(answer.probabilities.items())[:3]
+                f"{name} {percent(p)}" for name, p in list(answer.probabilities.items())[:3]
             )
             say(f"  {target}: {'' if answer.label else 'not sure enough: '}{likeliest}")
         elif answer:
             sites = ", ".join(
-                f"{site.site} {_percent(site.probability)}" for site in answer.sites[:3]
+                f"{site.site} {percent(site.probability)}" for site in answer.sites[:3]
             )
             say(
                 f"  {target}: {answer.latitude:.3f}, {answer.longitude:.3f}, in a 90% region of "
                 f"{answer.region.area_km2:,.0f} km² (nearest in sound: {sites})"
             )
     return None
-
-
-def _percent(probability: float) -> str:
-    return ">99%" if probability > 0.99 else "<1%" if probability < 0.01 else f"{probability:.0%}"

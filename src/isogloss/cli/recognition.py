@@ -1,5 +1,6 @@
 """The commands that turn speech into text."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -47,7 +48,7 @@ def transcribe(
         Path | None, Option(metavar="CORPUS", help="Fit the weights on this development set.")
     ] = None,
     language: Language = None,
-    beams: Annotated[int, Option(min=1, max=20, help="The width of Whisper's search.")] = 1,
+    beams: Annotated[int, Option(min=1, max=20, help="The width of Whisper's search.")] = 5,
     int8: Annotated[bool, Option("--int8/--float", help="The precision of the weights.")] = True,
     correct: Annotated[
         str | None,
@@ -82,9 +83,12 @@ def transcribe(
     score = score or noise or bool(by)
     if score and (out or len(sources) > 1):
         raise BadParameter("It takes one corpus, and no --out.", param_hint="--score")
+    anyone = replace(reading, no_speakers=True)  # only a score needs to know who speaks
     given = [
-        reading.read(s, interviews=True) if score or reading.selects or is_corpus(s) else s
-        for s in sources
+        (reading if score else anyone).read(source)
+        if score or reading.selects or is_corpus(source)
+        else source
+        for source in sources
     ]
     if out:
         from isogloss.tasks.transcripts import choose_formats
@@ -97,8 +101,7 @@ def transcribe(
         "device": device,
     }
     if fit_weights:
-        development = reading.read(fit_weights, interviews=True)
-        weights = isogloss.fit_votes(development, recognisers or (), **settings)
+        weights = isogloss.fit_votes(anyone.read(fit_weights), recognisers or (), **settings)
         remark(f"The fitted weights are {' '.join(f'--weight {w:g}' for w in weights)}")
     settings |= {"recognisers": recognisers or (), "weights": weights or (), "correct": correct}
     if score:

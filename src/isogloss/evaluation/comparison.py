@@ -69,7 +69,8 @@ def _pair(first: pd.DataFrame, second: pd.DataFrame, target: str, names: str) ->
     for side, rows in enumerate((first, second)):
         rows = rows[is_known(rows, target)]
         clips = rows.drop_duplicates("row").sort_values("row").set_index("row")
-        key = clips["speaker"] + "/" + clips["path"].map(lambda path: PureWindowsPath(path).stem)
+        stems = clips["path"].map(lambda p: PureWindowsPath(p).stem) if "path" in clips else None
+        key = clips["speaker"] + "/" + (clips["text"] if stems is None else stems)
         key += "/" + key.groupby(key).cumcount().astype(str)
         group = f"{side}/" + rows["group"].astype(str)
         sides.append(rows.assign(side=side, clip=rows["row"].map(key), group=group))

@@ -65,7 +65,7 @@ class Results:
 
     def level(self, level: str) -> pd.DataFrame:
         rows = self.answers[self.answers["level"] == level].drop(columns="level")
-        of_clips = ["path", "start", "end"] if level == "speaker" else []
+        of_clips = ["path", "start", "end", "text"] if level == "speaker" else []
         return rows.drop(columns=of_clips, errors="ignore").reset_index(drop=True)
 
 
@@ -77,7 +77,7 @@ def write_results(results: Results, folder: Path) -> None:
 
 def read_results(folder: Path) -> Results:
     summary = read_versioned(folder / "results.json", Summary, FORMAT, "isogloss evaluate --out")
-    text = ["path", "speaker", "site", "group", "nearest_site"]
+    text = ["path", "text", "speaker", "site", "group", "nearest_site"]
     for target in summary.targets:
         text += [
             target,

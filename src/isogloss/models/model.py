@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -131,6 +131,12 @@ class Model(Parts):
                 for name, found in zip(speakers, answers, strict=True)
                 for prediction in found
             ]
+
+    def as_json(self, prediction: Prediction) -> dict[str, Any]:
+        """What programs get: the prediction, and whether the model may be too sure."""
+        return prediction.to_dict() | (
+            {} if self.card.speakers_known else {"speakers_known": False}
+        )
 
     def reads(self, corpus: "Corpus") -> bool:
         """Whether it is the corpus's text that the model goes by, and not its audio."""

@@ -15,7 +15,7 @@ from isogloss.neural.settings import LEAK, Network
 
 ACTIVATIONS = {"leaky_relu": partial(nn.LeakyReLU, LEAK), "relu": nn.ReLU, "tanh": nn.Tanh}
 
-_lock = threading.Lock()  # PyTorch already uses every core
+one_at_a_time = threading.Lock()  # PyTorch already uses every core
 
 
 class Classifier(nn.Module):
@@ -31,6 +31,19 @@ class Classifier(nn.Module):
             layers += [nn.Linear(inputs, outputs), activation, nn.Dropout(settings.dropout)]
         layers = layers or [nn.Dropout(settings.dropout)]
         self.dense = nn.Sequential(*layers, nn.Linear(widths[-1], sum(sizes)))
+
+    @classmethod
+    def of(
+        cls, body: Body, settings: Network, layers: Sequence[tuple[Array, Array]]
+    ) -> "Classifier":
+        """A trained one again, from what `layers` gave."""
+        with torch.random.fork_rng([]):
+            network = cls(body, settings, [len(layers[-1][1])])
+        linear = (layer for layer in network.dense if isinstance(layer, nn.Linear))
+        for layer, (weights, biases) in zip(linear, layers, strict=True):
+            layer.weight.data, layer.bias.data = torch.tensor(weights), torch.tensor(biases)
+        network.eval()
+        return network
 
     def forward(self, *batch: torch.Tensor) -> torch.Tensor:
         """A batch is the body's arguments, then each target's truths and their weights."""
@@ -58,6 +71,6 @@ class Classifier(nn.Module):
 def embed(body: Body, one: Any) -> Array:
     """One window alone, so that no other can affect it."""
     device = next(body.parameters()).device
-    with _lock, torch.inference_mode():
+    with one_at_a_time, torch.inference_mode():
         vector: Array = body(*(part.to(device) for part in body.collate([one])))[0].cpu().numpy()
     return vector

@@ -12,7 +12,7 @@ import torch
 
 from isogloss.audio.clip import RATE
 from isogloss.base.arrays import Array
-from isogloss.neural.body import AudioBody
+from isogloss.neural.body import AudioBody, pooled
 
 BATCH_S = 640  # of audio
 
@@ -38,6 +38,18 @@ class Frozen(torch.nn.Module):
             )
         program.model.metadata_props.update(notes)
         return bytes(program.model_proto.SerializeToString())
+
+
+class FrozenBody(AudioBody):
+    """The pooled frames that a frozen encoder gives a network, but open to gradients."""
+
+    def __init__(self, network: Frozen, statistics: bool) -> None:
+        super().__init__()
+        self.network, self.statistics = network, statistics
+        self.width = network.body.width * len(network.layers)
+
+    def forward(self, waves: torch.Tensor) -> torch.Tensor:
+        return pooled(self.network(waves).transpose(1, 2).flatten(2), self.statistics)
 
 
 class Batcher:

@@ -13,7 +13,7 @@ class Recognition(Struct, frozen=True, forbid_unknown_fields=True):
     recognisers: tuple[str, ...] = ()  # on Hugging Face, or folders
     weights: tuple[Annotated[float, Meta(ge=0)], ...] = ()  # of their votes; by default equal
     language: str | None = None  # Whisper's code for it; by default it guesses for each window
-    beams: Annotated[int, Meta(ge=1, le=20)] = 1
+    beams: Annotated[int, Meta(ge=1, le=20)] = 5
     int8: bool = True
     correct: str | None = None  # a masked language model, which may replace unsure words
 

@@ -115,7 +115,7 @@ class WhisperStudent(Student):
         if getattr(generation, "is_multilingual", False):
             if f"<|{language}|>" not in generation.lang_to_id:
                 raise InputError(
-                    ("Whisper must be told the language. Give its code, as in --language te.")
+                    "Whisper must be told the language. Give its code, as in --language te."
                 )
             self.prompt = [
                 generation.lang_to_id[f"<|{language}|>"],

@@ -64,6 +64,16 @@ def confusion(axes: Any, scores: Scores) -> None:
             )
 
 
+def attention(axes: Any, tokens: Sequence[str], weights: Array) -> None:
+    names = [short(token, 12) for token in tokens]
+    axes.figure.colorbar(
+        axes.imshow(weights, cmap="Blues", vmin=0, interpolation="none"), shrink=0.5
+    )
+    axes.set_xticks(range(len(names)), names, fontsize=8, rotation=90)
+    axes.set_yticks(range(len(names)), names, fontsize=8)
+    axes.set(xlabel="Attended to", ylabel="Token")
+
+
 def calibration(axes: Any, levels: Scores) -> None:
     axes.plot([0, 1], [0, 1], color=GREY, linewidth=0.8, linestyle="--")
     handles = []

@@ -1,5 +1,6 @@
 """Tables of scores as text, for the report and the terminal."""
 
+import textwrap
 from typing import NamedTuple
 
 import pandas as pd
@@ -102,5 +103,7 @@ def worst_errors(target: str, clips: pd.DataFrame) -> Table:
 
 
 def _clip_name(row: pd.Series) -> str:
+    if "path" not in row:
+        return textwrap.shorten(row["text"], 60, placeholder="…")
     name = str(row["path"]).replace("\\", "/").rpartition("/")[2]
     return f"{name} at {row['start']:.1f} s" if pd.notna(row.get("start")) else name

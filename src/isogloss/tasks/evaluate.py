@@ -158,7 +158,7 @@ def _with_truth(
 ) -> pd.DataFrame:
     """Put what the corpus says of each row before the answers."""
     table = material.table
-    wanted = ["path", "start", "end", "speaker", "site", *by]
+    wanted = ["path", "start", "end", *([] if material.cache else ["text"]), "speaker", "site", *by]
     wanted += [column for target in plan.targets for column in target_columns(target)]
     truth = table[
         [column for column in dict.fromkeys(wanted) if column in table and column not in answers]

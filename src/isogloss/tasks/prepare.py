@@ -1,6 +1,5 @@
 """Turns long interviews into a corpus of their informants' speech."""
 
-import os
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -17,7 +16,7 @@ from isogloss.audio.decode import AudioError
 from isogloss.audio.speech import SpeechDetector
 from isogloss.base.arrays import Array
 from isogloss.base.errors import Finding, InputError, abridged, listing
-from isogloss.base.files import MANIFEST, PathLike, whole_folder
+from isogloss.base.files import MANIFEST, PathLike, relative, whole_folder
 from isogloss.base.progress import tell, track
 from isogloss.base.threads import parallel
 from isogloss.corpus.corpus import ORIGIN, Corpus
@@ -196,7 +195,7 @@ def _write(
     write_rttm(everyone, draft / f"turns/{recording.name}.rttm")
 
     source = {
-        "path": _relative(Path(str(recording.clip.audio)), draft),
+        "path": relative(Path(str(recording.clip.audio)), draft),
         "channel": recording.clip.channel,
     }
     speaker_rows, clip_rows = [], []
@@ -225,14 +224,6 @@ def _write(
             }
         )
     return speaker_rows, clip_rows
-
-
-def _relative(path: Path, folder: Path) -> str:
-    """Windows has no relative path from one drive to another."""
-    same_drive = path.resolve().drive == folder.drive
-    return Path(
-        os.path.relpath(path.resolve(), folder) if same_drive else path.resolve()
-    ).as_posix()
 
 
 def _filled(table: pd.DataFrame) -> pd.DataFrame:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import msgspec
 
@@ -25,10 +25,11 @@ if TYPE_CHECKING:  # one file's transcript must not wait for pandas to load
     from isogloss.corpus.corpus import Corpus
 
 Names = PathLike | Sequence[PathLike]
+Sources: TypeAlias = "PathLike | Corpus | Sequence[PathLike | Corpus]"
 
 
 def transcribe(
-    audio: "Names | Corpus",
+    audio: Sources,
     recognisers: Names = (),
     *,
     channel: int | str | None = None,
@@ -54,11 +55,9 @@ def recognition(recognisers: Names, settings: dict[str, Any]) -> Recognition:
         raise InputError(f"A setting of the recognisers is wrong: {error}.") from error
 
 
-def clips_of(
-    audio: "Names | Corpus", channel: int | str | None = None
-) -> list[tuple[Clip, str | None]]:
+def clips_of(audio: Sources, channel: int | str | None = None) -> list[tuple[Clip, str | None]]:
     """Those of files, folders and corpora, each with its speaker if that is known."""
-    if isinstance(audio, list | tuple):
+    if isinstance(audio, Sequence) and not isinstance(audio, str):
         return [pair for source in audio for pair in clips_of(source, channel)]
     if isinstance(audio, str | os.PathLike) and not is_corpus(path := Path(audio)):
         side = None if channel is None else parse_channel(channel)
@@ -66,10 +65,14 @@ def clips_of(
             (Clip(file, channel=side), None)
             for file in (audio_files(path) if path.is_dir() else [path])
         ]
-    from isogloss.corpus.reading import as_corpus
+    from isogloss.corpus.corpus import ORIGIN, Corpus
+    from isogloss.corpus.reading import read_corpus
 
-    corpus = as_corpus(audio, channel=channel, interviews=True)
-    return list(zip(corpus.clips(), corpus.table["speaker"], strict=True))
+    if not isinstance(audio, Corpus):
+        audio = read_corpus(audio, channel=channel, no_speakers=True)
+    speakers = audio.table[["speaker", ORIGIN]].itertuples(index=False)
+    known = (None if speaker == origin else speaker for speaker, origin in speakers)
+    return list(zip(audio.clips(), known, strict=True))
 
 
 def transcribe_clips(

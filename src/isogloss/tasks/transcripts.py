@@ -6,7 +6,13 @@ from pathlib import Path
 import pandas as pd
 
 from isogloss.base.errors import InputError, listing
-from isogloss.base.files import PathLike, distinct_stems, require_replaceable, whole_folder
+from isogloss.base.files import (
+    PathLike,
+    distinct_stems,
+    relative,
+    require_replaceable,
+    whole_folder,
+)
 from isogloss.corpus.corpus import ORIGIN, Corpus
 from isogloss.corpus.tables import write_csv
 from isogloss.recognition.transcript import Transcript
@@ -41,13 +47,19 @@ def save_transcripts(
             for suffix, write in (WRITERS[name] for name in formats if name in WRITERS):
                 write(own, draft / f"{stem}{suffix}")
         if "corpus" in formats:
-            write_csv(_table(transcripts, corpus), draft / "corpus.csv")
+            write_csv(_table(transcripts, corpus, Path(out)), draft / "corpus.csv")
 
 
-def _table(transcripts: Sequence[Transcript], corpus: Corpus | None) -> pd.DataFrame:
+def _table(transcripts: Sequence[Transcript], corpus: Corpus | None, out: Path) -> pd.DataFrame:
     """Text that the corpus had is kept, as `reference`."""
     table = pd.DataFrame() if corpus is None else corpus.table.drop(columns=ORIGIN)
+    if any(transcript.speaker for transcript in transcripts) or "speaker" in table:
+        table = table.assign(speaker=[transcript.speaker or "" for transcript in transcripts])
+    if corpus is None and any(transcript.clip.end_s for transcript in transcripts):
+        table["start"], table["end"] = zip(
+            *((t.clip.start_s, t.clip.end_s) for t in transcripts), strict=True
+        )
     if "reference" not in table:
         table = table.rename(columns={"text": "reference"})
-    paths = [str(Path(transcript.path).resolve()) for transcript in transcripts]
+    paths = [relative(Path(transcript.path), out) for transcript in transcripts]
     return table.assign(path=paths, text=[transcript.text for transcript in transcripts])

@@ -62,7 +62,7 @@ def judge(
     keep_case: bool = False,
 ) -> WordErrors:
     corpus, transcripts = _readable(transcriber, corpus)
-    names = list(max((t.opinions for t in transcripts), key=len)) or transcriber.names
+    names = next((list(t.opinions) for t in transcripts if t.opinions), transcriber.names)
 
     def texts(heard: Sequence[Transcript]) -> dict[str, list[str]]:
         """A clip in which no speech was found counts as deleted."""

@@ -1,0 +1,95 @@
+"""Puts an explanation's page together."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from isogloss.analysis.atlas import TellingUnit
+from isogloss.analysis.explainer import GRADIENTS, OCCLUSION, SHARES, Explained
+from isogloss.analysis.explanation import Explanation
+from isogloss.base.errors import counted
+from isogloss.base.threads import parallel
+from isogloss.report import maps
+from isogloss.report.drawing import svg
+from isogloss.report.layout import TEMPLATES
+from isogloss.report.listening import snippet, view_of
+from isogloss.report.tables import Table
+
+MOST_CLIPS = 12
+METHODS = {
+    SHARES: "The model's score is a sum, and each moment or word has its exact share of it.",
+    GRADIENTS: "Integrated gradients on the waveform, from silence. The curve is their absolute "
+    "value, smoothed by a Savitzky-Golay filter (511 samples, order 3).",
+    OCCLUSION: "Each word's share is what the score loses when that word is left out.",
+}
+
+
+def render_explanation(explanation: Explanation) -> str:
+    answered = [clip for clip in explanation.clips if clip.attribution]
+    errors = [clip.attribution.error for clip in answered if clip.attribution]
+    check = f" The parts miss the score by at most {max(errors, default=0):.2%}."
+    return TEMPLATES.get_template("explanation.html").render(
+        name=f"What decided the {explanation.target}",
+        about=f"An isogloss explanation of {counted(len(explanation.clips), 'clip')}.",
+        methods=METHODS[explanation.method] + check * (explanation.method != OCCLUSION),
+        has_voices=any(clip.peaks for clip in answered),
+        tables=list(explanation_tables(explanation)) if len(explanation.clips) > 1 else [],
+        units=list(parallel(_unit, explanation.units)),
+        views=list(parallel(view_of, _shown(answered))),
+        count=len(answered),
+        unanswered=[clip.prediction for clip in explanation.clips if not clip.attribution],
+    )
+
+
+def explanation_tables(explanation: Explanation) -> Iterator[Table]:
+    for kind, own in explanation.markers.groupby("kind"):
+        form = "{} ({:.3f})" if kind == "word" else "{} ({:.0%})"
+        measure = "mean share of the score" if kind == "word" else "how often it holds a peak"
+        rows = [
+            [str(dialect), ", ".join(map(form.format, best["marker"], best["strength"]))]
+            for dialect, best in own.groupby("dialect")
+        ]
+        yield Table(
+            f"The {kind}s that mark each dialect",
+            ["Dialect", f"{str(kind).title()} ({measure})"],
+            rows,
+        )
+    for column, own in explanation.kurtosis.groupby("column"):
+        rows = [
+            [
+                r.group,
+                f"{r.clips:,}",
+                f"{r.kurtosis:.2f} ({r.low:.2f} to {r.high:.2f})",
+                f"{r.p:.3f}",
+            ]
+            for r in own.itertuples()
+        ]
+        header = [str(column), "Clips", "Mean kurtosis (95% interval)", "p against the rest"]
+        yield Table(f"How spiky the attribution is, by {column}", header, rows)
+
+
+def _shown(clips: list[Explained]) -> list[Explained]:
+    """All of a few; of many, each answer's clearest in turn."""
+    if len(clips) <= MOST_CLIPS:
+        return clips
+    seen: dict[str, list[Explained]] = {}
+    for clip in sorted(clips, key=lambda clip: -clip.attribution.score if clip.attribution else 0):
+        own = seen.setdefault(clip.answer, [])
+        if len(own) < MOST_CLIPS and (
+            not clip.prediction.speaker
+            or all(c.prediction.speaker != clip.prediction.speaker for c in own)
+        ):
+            own.append(clip)
+    return [own[at] for at in range(MOST_CLIPS) for own in seen.values() if at < len(own)][
+        :MOST_CLIPS
+    ]
+
+
+def _unit(unit: TellingUnit) -> dict[str, Any]:
+    examples = {
+        dialect: [(example.speaker, snippet(example.clip, example.time_s)) for example in own]
+        for dialect, own in unit.examples.items()
+    }
+    chart = (
+        None if unit.sites is None else svg(maps.isogloss, unit.sites, unit.marks, size=(5.2, 4))
+    )
+    return {"name": unit.name, "marks": unit.marks, "examples": examples, "map": chart}

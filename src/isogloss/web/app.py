@@ -1,0 +1,102 @@
+"""The routes: a page for people, and /predict for programs."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from importlib.metadata import version
+from typing import Annotated, Any, TypeVar
+
+import anyio
+import msgspec
+from fastapi import FastAPI, File, Form, Query, Request, UploadFile
+from fastapi.responses import HTMLResponse, JSONResponse
+
+from isogloss.audio.clip import Samples
+from isogloss.audio.decode import AudioError, TooLong, read_stream
+from isogloss.audio.inspection import Inspection
+from isogloss.base.errors import InputError
+from isogloss.base.threads import CORES
+from isogloss.models.model import Model
+from isogloss.models.prediction import Prediction
+from isogloss.web.guard import Guard
+from isogloss.web.page import Page
+from isogloss.web.schema import RESPONSES
+
+LONGEST_S = 3600
+MOST_LETTERS = 100_000
+
+Audio = Annotated[UploadFile | None, File(description="A recording of up to 200 MB and an hour.")]
+Text = Annotated[str | None, Form(max_length=MOST_LETTERS, description="For a model of text.")]
+Result = TypeVar("Result")
+
+
+def create_app(
+    model: Model, name: str, token: str | None = None, loopback: str | None = "127.0.0.1"
+) -> FastAPI:
+    # FastAPI's own pages for the description load scripts from the network.
+    app = FastAPI(title="isogloss", version=version("isogloss"), docs_url=None, redoc_url=None)
+    app.add_middleware(Guard, token=token, loopback=loopback)
+    page, cores = Page(model, name), anyio.CapacityLimiter(CORES)
+
+    async def work(
+        job: Callable[[Samples | str], Result], audio: UploadFile | None, text: str | None
+    ) -> Result:
+        def run() -> Result:
+            if (audio is None) == (text is None):
+                raise InputError("Send one file in the field `audio`, or else one `text`.")
+            return job(read_stream(audio.file, LONGEST_S) if audio else str(text))
+
+        return await anyio.to_thread.run_sync(run, limiter=cores)
+
+    @app.exception_handler(InputError)
+    def refuse(_: Request, error: InputError) -> JSONResponse:
+        detail = (
+            f"The recording cannot be used: {error}"
+            if isinstance(error, AudioError)
+            else str(error)
+        )
+        return JSONResponse({"detail": detail}, 413 if isinstance(error, TooLong) else 422)
+
+    @app.post("/predict", responses=RESPONSES)
+    async def predict(
+        audio: Audio = None,
+        text: Text = None,
+        min_confidence: Annotated[float, Query(ge=0, le=1)] = 0.0,
+    ) -> JSONResponse:
+        """What `isogloss predict --json` prints. The upload is not kept."""
+
+        def answer(given: Samples | str) -> Prediction:
+            if isinstance(given, str):
+                return model.predict_text(given, min_confidence=min_confidence)
+            return model.predict(given.values[:, 0], given.rate, min_confidence=min_confidence)
+
+        path, status, more = audio.filename if audio else None, 200, {}
+        try:
+            prediction = replace(await work(answer, audio, text), path=path)
+        except AudioError as error:
+            prediction, more = model.abstain(path, Inspection.failed(error)), {"detail": str(error)}
+            status = 413 if isinstance(error, TooLong) else 422
+        return JSONResponse(model.as_json(prediction) | more, status)
+
+    @app.get("/health")
+    async def health() -> dict[str, str]:
+        """It answers at once, also while the queue is full."""
+        return {"status": "ok"}
+
+    @app.get("/model")
+    async def about() -> dict[str, Any]:
+        """The varieties that the model knows, and its held-out scores."""
+        return {"labels": model.labels, "targets": msgspec.to_builtins(model.card.targets)}
+
+    @app.get("/", include_in_schema=False)
+    async def shell() -> HTMLResponse:
+        return HTMLResponse(page.shell)
+
+    @app.get("/page/about", include_in_schema=False)
+    async def page_about() -> HTMLResponse:
+        return HTMLResponse(page.about)
+
+    @app.post("/page/answer", include_in_schema=False)
+    async def page_answer(audio: Audio = None, text: Text = None) -> HTMLResponse:
+        return HTMLResponse(await work(page.answer, audio, text))
+
+    return app
