@@ -10,16 +10,18 @@ from dataclasses import replace
 
 import numpy as np
 from common import main, show
-from isogloss.models.trainer import Trainer
 
 import isogloss
 from isogloss.audio.transforms import Noise, Telephone
-from isogloss.encoders.cache import FrameCache
-from isogloss.encoders.encoder import Encoder
+from isogloss.corpus.groups import shuffled_groups
+from isogloss.encoders.cache import ClipCache
 from isogloss.evaluation.answers import answer
-from isogloss.evaluation.splits import k_fold, shuffled_groups, strata_of
+from isogloss.evaluation.splits import k_fold, strata_of
+from isogloss.models.learning import learn
+from isogloss.models.lessons import Lesson
+from isogloss.models.listening import build_listener, listening
 from isogloss.models.material import Material
-from isogloss.models.recipe import Augment
+from isogloss.models.recipe import read_recipe
 
 NONE = {"narrowband": 0.0, "telephone": 0.0, "noise": 0.0}
 TRIED = {
@@ -35,8 +37,7 @@ TRIED = {
 def gains(data):
     corpus = isogloss.read_corpus(data / "vispeech/train.csv")
     table, truth = corpus.table, corpus.table["dialect"].to_numpy()
-    with FrameCache(Encoder.build(isogloss.Recipe().encoder)) as cache:
-        clean = Material.encode(table, corpus.clips(), cache)
+    with listening(corpus, read_recipe()) as clean:
         groups, strata = clean.groups("speaker"), strata_of(table, ["dialect"])
         trial = k_fold(groups, strata, 4, seed=0)[0]
         members = shuffled_groups(
@@ -53,15 +54,14 @@ def gains(data):
             {"transforms": (Telephone(),), "most_speech_s": 3},
         ]
         tests = [
-            Material.encode(test.table, [replace(c, **change) for c in test.clips()], cache)
+            clean.of_other_clips(test.table, [replace(c, **change) for c in test.clips()])
             for change in changes
         ]
 
         def accuracies(material, rows, recipe, tests):
-            trainer = Trainer(material, rows, ["dialect"], recipe)
-            model = {"dialect": trainer.readers([trainer.fit("dialect", rows, groups)])[0]}
+            ((model,),) = learn(material, ["dialect"], recipe, [Lesson(rows, {"dialect": groups})])
             for heard in tests:
-                (found,) = answer(heard, trainer.pooling, [model], [np.ones(len(test), bool)])
+                (found,) = answer(heard, model.pooling, [model.readers], [np.ones(len(test), bool)])
                 found = found[found["level"] == "clip"]
                 yield np.mean(found["dialect_predicted"] == truth[trial.test][found["row"]])
 
@@ -71,7 +71,7 @@ def gains(data):
             "copies",
         )
         for name, shares in TRIED.items():
-            recipe = isogloss.Recipe(augment=Augment(**shares))
+            recipe = read_recipe({"augment": shares})
             material = clean.with_copies(trial.train, recipe)
             few = np.mean([next(accuracies(material, rows, recipe, tests)) for rows in tens])
             scores = [few, *accuracies(material, trial.train, recipe, tests)]
@@ -85,15 +85,15 @@ def gains(data):
 def costs(data):
     corpus = isogloss.read_corpus(data / "vispeech/train.csv")
     corpus = corpus.select(np.arange(400))
-    encoder = Encoder.build(isogloss.Recipe().encoder)
+    listener = build_listener(read_recipe())
     with tempfile.TemporaryDirectory() as os.environ["ISOGLOSS_CACHE"]:
         start = time.perf_counter()
-        material = Material.encode(corpus.table, corpus.clips(), FrameCache(encoder))
+        material = Material.of_audio(corpus.table, corpus.clips(), ClipCache(listener))
         plain = time.perf_counter() - start
         for name, shares in TRIED.items():
             if name != "default":  # "none" comes first, so the excerpts are in the cache
                 start = time.perf_counter()
-                material.with_copies(material.usable, isogloss.Recipe(augment=Augment(**shares)))
+                material.with_copies(material.usable, read_recipe({"augment": shares}))
                 show(
                     f"{name}: time added to encoding",
                     f"{(time.perf_counter() - start) / plain:.0%}",

@@ -5,6 +5,7 @@ import logging
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,10 +13,9 @@ import av
 import numpy as np
 
 from isogloss.audio.clip import RATE
-from isogloss.base.threads import parallel
-from isogloss.encoders.cache import FrameCache
-from isogloss.encoders.encoder import Encoder
-from isogloss.encoders.settings import EncoderSettings
+from isogloss.audio.decode import read
+from isogloss.models.listening import listening
+from isogloss.models.recipe import read_recipe
 
 
 def main(*parts):
@@ -72,12 +72,48 @@ def run(*arguments, cache=None):
     return run_python("-m", "isogloss", *arguments, cache=cache)
 
 
+def padded_whisper(corpus, device="cpu"):
+    """Clips a second of Whisper-base in transformers, each clip padded to 30 s."""
+    import torch
+    from transformers import WhisperFeatureExtractor, WhisperModel
+
+    encoder, features = (
+        WhisperModel.from_pretrained("openai/whisper-base").encoder.eval().to(device),
+        WhisperFeatureExtractor(),
+    )
+    clips, times = corpus.clips(), []
+    for clip in clips[:: len(clips) // 30]:
+        start = time.perf_counter()
+        with torch.inference_mode():
+            mel = features(read(clip), sampling_rate=RATE, return_tensors="pt").input_features
+            encoder(mel.to(device)).last_hidden_state.mean(dim=1).cpu()
+        times.append(time.perf_counter() - start)
+    return 1 / np.median(times)  # every clip costs the same
+
+
 def last_layer_means(corpus):
     """The usual baseline's features: the mean of Whisper-base's last layer, without padding."""
-    with FrameCache(Encoder.build(EncoderSettings(layers=(6,), full_rate_layers=6))) as cache:
+    with listening(corpus, read_recipe({"encoder": {"layers": [6]}})) as material:
+        clips = ([heard.frames for heard in material.heard([row])] for row in range(len(corpus)))
+        return np.array(
+            [np.average([w.means[0] for w in c], 0, [len(w.times_s) for w in c]) for c in clips]
+        )
 
-        def mean(clip):
-            windows = list(cache.frames(cache.add(clip)))
-            return np.average([w.means[0] for w in windows], 0, [len(w.steps) for w in windows])
 
-        return np.array(list(parallel(mean, corpus.clips())))
+def interval(scores, measure):
+    low, high = scores["intervals"][measure]
+    return f"{scores[measure]:.3f} ({low:.3f} to {high:.3f})"
+
+
+def first_clips(corpus, clips, speakers=None):
+    """So many clips of each speaker, from so many speakers of each dialect."""
+    table = corpus.table
+    rank = table.groupby("dialect")["speaker"].transform(lambda own: own.factorize()[0])
+    return corpus.select(
+        (table.groupby("speaker").cumcount() < clips) & (rank < (speakers or np.inf))
+    )
+
+
+def write_table(corpus, path):
+    corpus.table.drop(columns="_origin").to_csv(path, index=False)
+    return path

@@ -15,13 +15,12 @@ from isogloss.audio.decode import read, resample
 from isogloss.audio.inspection import inspect
 from isogloss.audio.speech import SpeechDetector
 from isogloss.base.threads import parallel
-from isogloss.encoders.cache import FrameCache
-from isogloss.encoders.encoder import Encoder
 from isogloss.evaluation.audit import audit
 from isogloss.evaluation.comparison import compare_clips
 from isogloss.evaluation.engine import Engine
 from isogloss.evaluation.plan import Plan
-from isogloss.models.material import Material
+from isogloss.models.listening import listening
+from isogloss.models.recipe import read_recipe
 
 
 def equal_models(_):
@@ -99,15 +98,13 @@ def conditions(data):
 def shared_units(data):
     """The same Monte Carlo runs, with one inventory and with one fitted for each run."""
     for name, runs in (("vispeech/train.csv", 15), ("dutch-words/corpus.csv", 40)):
-        corpus, recipe = isogloss.read_corpus(data / name), isogloss.Recipe()
+        corpus, recipe = isogloss.read_corpus(data / name), read_recipe()
         plan = Plan.make(corpus, None, ["dialect"], None, 10, 1, runs)
-        with FrameCache(Encoder.build(recipe.encoder)) as cache:
-            material = Material.encode(corpus.table, corpus.clips(), cache).with_copies(
-                plan.training, recipe
-            )
+        with listening(corpus, recipe) as heard:
+            material = heard.with_copies(plan.training, recipe)
             engine, trials = Engine(material, ["dialect"], recipe), plan.trials(material, 0)
             scores = []
-            for answers in (engine.run_sharing_units(trials), engine.run(trials)[0]):
+            for answers in (engine.run_sharing_units(trials), engine.run(trials)):
                 clips = answers[answers["level"] == "clip"]
                 scores.append(
                     np.mean(

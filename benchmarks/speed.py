@@ -6,35 +6,15 @@ import time
 from pathlib import Path
 
 import numpy as np
-from common import main, run, run_python, show
+from common import main, padded_whisper, run, run_python, show
 
 import isogloss
-from isogloss.audio.clip import RATE
 from isogloss.audio.conditions import Meter
-from isogloss.audio.decode import read
 from isogloss.base.graph import Graph
 from isogloss.base.runtime import open_session
 from isogloss.base.threads import parallel
-from isogloss.encoders.encoder import Encoder
-from isogloss.encoders.settings import EncoderSettings
-
-
-def padded_whisper(corpus):
-    """Audio seconds a second of Whisper-base in transformers, each clip padded to 30 s."""
-    import torch
-    from transformers import WhisperFeatureExtractor, WhisperModel
-
-    encoder, features = (
-        WhisperModel.from_pretrained("openai/whisper-base").encoder.eval(),
-        WhisperFeatureExtractor(),
-    )
-    clips, times = corpus.clips(), []
-    for clip in clips[:: len(clips) // 30]:
-        start = time.perf_counter()
-        with torch.inference_mode():
-            encoder(features(read(clip), sampling_rate=RATE, return_tensors="pt").input_features)
-        times.append(time.perf_counter() - start)
-    return 1 / np.median(times)  # clips a second; every clip costs the same
+from isogloss.models.listening import build_listener
+from isogloss.models.recipe import read_recipe
 
 
 def evaluate(data):
@@ -74,8 +54,7 @@ def monte_carlo(data):
     train = data / "vispeech/train.csv"
     encode = (
         "import isogloss, sys; from isogloss.models.training import *; c = "
-        "isogloss.read_corpus(sys.argv[1]); r = Recipe(); Material.encode(c.table, c.clips(), "
-        "FrameCache(Encoder.build(r.encoder)))"
+        "isogloss.read_corpus(sys.argv[1])\nwith listening(c, read_recipe()): pass"
     )
     with tempfile.TemporaryDirectory() as cache:
         encoding = run_python("-c", encode, train, cache=cache)
@@ -122,11 +101,16 @@ def encoder(data):
     count = len(list(parallel(lambda _: session.run(None, {"x": x})[0][0, 0], range(100))))
     limit = count * 2 * x.size * 2048 / (time.perf_counter() - start) / 1e9
 
-    model = Encoder.build(EncoderSettings())
+    model = build_listener(read_recipe())
     clips = isogloss.read_corpus(data / "vispeech/train.csv").clips()[::10]
     windows = [window for clip in clips for window in model.detector.windows(clip, 10, Meter())]
     start = time.perf_counter()
-    frames = 2 * np.array([len(done.steps) for done in parallel(model.encode_window, windows)])
+    frames = 2 * np.array(
+        [
+            len(done.frames.times_s)
+            for done in parallel(lambda window: model.hear_window(window, clips[0]), windows)
+        ]
+    )
     seconds, width = time.perf_counter() - start, 512
     # Two convolutions, three whole layers, and a fourth that is halved but for its keys and values.
     products = frames * (6 * 80 * width + (3 + 3 * 12 + 7) * width**2) + frames**2 * 3.5 * 2 * width

@@ -2,6 +2,7 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -15,6 +16,7 @@ from isogloss.audio.decode import read, resample
 
 WITHOUT_TORCH = """
 import sys
+import time
 from importlib.machinery import PathFinder
 
 find, hidden = PathFinder.find_spec, ("torch", "transformers")
@@ -154,3 +156,26 @@ def with_cue(corpus, folder):
             }
         )
     return isogloss.read_corpus(pd.DataFrame(rows).astype(str))
+
+
+# Notes in `played` what a page plays.
+PLAYED = """
+window.played = [];
+const start = AudioBufferSourceNode.prototype.start;
+AudioBufferSourceNode.prototype.start = function (when, offset, duration) {
+  const peak = this.buffer.getChannelData(0).reduce((most, value) => Math.max(most, value));
+  played.push({ offset, duration, length: this.buffer.duration, peak });
+  start.apply(this, arguments);
+};
+"""
+
+
+def command(*arguments):
+    return [sys.executable, "-m", "isogloss", *map(str, arguments)]
+
+
+def wait_until(is_done, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not is_done():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)

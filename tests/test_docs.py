@@ -1,7 +1,6 @@
 import re
 from pathlib import Path
 
-import isogloss
 from isogloss.models.recipe import read_recipe
 
 ROOT = Path(__file__).parents[1]
@@ -19,4 +18,9 @@ def test_the_readmes_example_runs(tmp_path, monkeypatch, capsys):
 
 def test_the_documented_recipe_is_the_default(tmp_path):
     (tmp_path / "recipe.toml").write_text(block("docs/recipes.md", "toml"))
-    assert read_recipe(tmp_path / "recipe.toml") == isogloss.Recipe()
+    assert read_recipe(tmp_path / "recipe.toml") == read_recipe()
+
+
+def test_the_documented_network_is_the_default(tmp_path):
+    (tmp_path / "recipe.toml").write_text(block("docs/networks.md", "toml"))
+    assert read_recipe(tmp_path / "recipe.toml") == read_recipe({"network": {}})

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Exit, Option
 
 import isogloss
-from isogloss.base.errors import counted
+from isogloss.base.errors import counted, spoken_time
 from isogloss.cli.options import (
     Cluster,
     CorpusPath,
@@ -23,10 +23,17 @@ from isogloss.cli.output import print_json, print_table, remark, say
 
 @reads_corpus
 def check(
-    reading: Reading, corpus: CorpusPath, targets: Targets = None, json: Json = False
+    reading: Reading,
+    corpus: CorpusPath,
+    targets: Targets = None,
+    recipe: RecipeName = None,
+    encoder: EncoderName = None,
+    json: Json = False,
 ) -> None:
     """Say what is in a corpus, and what would mislead a model."""
-    checked = isogloss.check(reading.read(corpus, strict=False), targets=targets)
+    checked = isogloss.check(
+        reading.read(corpus, strict=False), recipe, targets=targets, encoder=encoder
+    )
     if json:
         print_json(checked)
     else:
@@ -47,6 +54,14 @@ def check(
             say(f"{finding.kind}: {finding.message}")
         if not checked.findings:
             say("Nothing was found that would mislead a model.")
+        if expected := checked.forecast:
+            runs = {"train": expected.train_s, "evaluate": expected.evaluate_s}
+            runs = runs if expected.train_s else {"listening": expected.listening_s}
+            times = [f"{name} will take about {spoken_time(s)}" for name, s in runs.items() if s]
+            say(
+                f"On this CPU, {' and '.join(times)}. The cache will need "
+                f"{expected.cache_gb:,.2f} GB."
+            )
     raise Exit(int(checked.is_faulty))
 
 

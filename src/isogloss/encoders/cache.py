@@ -1,13 +1,14 @@
 """Keeps what was heard of each clip on disk, keyed by the audio's content and the listener."""
 
+import hashlib
 import os
 import struct
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, suppress
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import msgspec
 import numpy as np
@@ -16,12 +17,13 @@ from isogloss.audio.clip import Clip
 from isogloss.audio.conditions import Meter
 from isogloss.audio.decode import AudioError
 from isogloss.audio.inspection import Inspection
+from isogloss.audio.speech import Window
 from isogloss.base.arrays import Array
 from isogloss.base.files import cache_folder, whole_file
 from isogloss.base.threads import parallel
 from isogloss.encoders.encoder import GpuEncoder
 from isogloss.encoders.heard import Heard
-from isogloss.encoders.listener import Listener
+from isogloss.encoders.listener import Listener, Scribe
 
 HEADER_BYTES = 1024
 SIZE = struct.Struct("<I")  # before each window
@@ -51,7 +53,9 @@ class ClipCache:
     """It is trimmed only when a run ends, so that a run encodes nothing twice."""
 
     def __init__(self, listener: Listener, folder: Path | None = None) -> None:
-        self.listener, self.folder = listener, folder or cache_folder("frames")
+        self.folder = folder or cache_folder("frames")
+        scribe = listener.scribe and _Remembering(listener.scribe, self)
+        self.listener = replace(listener, scribe=scribe)
 
     def add_all(self, clips: Iterable[Clip]) -> Iterator[Entry]:
         if isinstance(self.listener.encoder, GpuEncoder):
@@ -88,6 +92,11 @@ class ClipCache:
     def path(self, key: str) -> Path:
         return self.folder / key[:2] / key[2:40]
 
+    def writing(self, key: str) -> AbstractContextManager[BinaryIO]:
+        self.folder.mkdir(0o700, parents=True, exist_ok=True)
+        self.path(key).parent.mkdir(exist_ok=True)
+        return whole_file(self.path(key))
+
     def _header(self, key: str) -> Header | None:
         path = self.path(key)
         with suppress(FileNotFoundError, msgspec.DecodeError), path.open("rb") as file:
@@ -99,18 +108,36 @@ class ClipCache:
 
     def _write(self, clip: Clip, key: str) -> Header:
         meter, windows = Meter(), 0
-        self.folder.mkdir(0o700, parents=True, exist_ok=True)
-        self.path(key).parent.mkdir(exist_ok=True)
-        with whole_file(self.path(key)) as file:
+        with self.writing(key) as file:
             file.write(bytes(HEADER_BYTES))
             for heard in self.listener.hear(clip, meter):
-                packed = msgspec.msgpack.encode(heard, enc_hook=_pack)
-                file.writelines([SIZE.pack(len(packed)), packed])
+                content = packed(heard)
+                file.writelines([SIZE.pack(len(content)), content])
                 windows += 1
             header = Header(Inspection.of(meter), windows, file.tell())
             file.seek(0)
             file.write(msgspec.json.encode(header).ljust(HEADER_BYTES))
         return header
+
+
+class _Remembering:
+    """Words cost far more than frames, so all recipes with the same recognisers share them."""
+
+    def __init__(self, scribe: Scribe, cache: ClipCache) -> None:
+        self._scribe, self._cache, self.identity = scribe, cache, scribe.identity
+
+    def text(self, window: Window) -> str:
+        key = hashlib.sha256(self.identity.encode() + window.samples.tobytes()).hexdigest()
+        with suppress(FileNotFoundError, msgspec.DecodeError):
+            return msgspec.json.decode(self._cache.path(key).read_bytes(), type=str)
+        text = self._scribe.text(window)
+        with self._cache.writing(key) as file:
+            file.write(msgspec.json.encode(text))
+        return text
+
+
+def packed(heard: Heard) -> bytes:
+    return msgspec.msgpack.encode(heard, enc_hook=_pack)
 
 
 def _pack(array: Array) -> tuple[str, tuple[int, ...], bytes]:

@@ -10,7 +10,7 @@ import numpy as np
 from isogloss.audio.clip import Clip, Transform
 from isogloss.audio.transforms import Masks, Narrowband, Noise, Speed, Telephone
 from isogloss.encoders.cache import Entry
-from isogloss.models.recipe import Recipe
+from isogloss.models.recipe import Augment, Recipe
 from isogloss.speech.conversion import reference_voices
 
 # Each makes a transform from a throw of the dice, between 0 and 1.
@@ -49,8 +49,7 @@ def plan_copies(
     """Each copy with its row, whose speaker and side of a split it shares."""
     augment, window_s = recipe.augment, recipe.encoder.window_s
     count = max(sum(entry.windows for entry in entries.values()), 1)
-    shares = [min(getattr(augment, kind), augment.most_copies / count) for kind in KINDS]
-    excerpts = min(max(EXCERPT_SHARE, FEWEST_EXCERPTS / count), augment.most_copies / count)
+    *shares, excerpts = copy_shares(augment, count).values()
     by_speaker: dict[str, list[Stretch]] = {}
     for stretch in _stretches(entries, recipe.seed):
         chosen, length, place, setting = stretch.dice[1:5]
@@ -70,6 +69,13 @@ def plan_copies(
         own.sort(key=lambda stretch: stretch.dice[-1])
         for turn in range(math.ceil(augment.voices * len(own) / len(voices)) * len(voices)):
             yield own[turn % len(own)].copy(window_s, voices[turn % len(voices)])
+
+
+def copy_shares(augment: Augment, windows: int) -> dict[str, float]:
+    """Of the windows, for each of `KINDS` and then for the excerpts."""
+    shares = {kind: getattr(augment, kind) for kind in KINDS}
+    shares["excerpts"] = min(max(EXCERPT_SHARE, FEWEST_EXCERPTS / windows), 1)
+    return {kind: min(share, augment.most_copies / windows) for kind, share in shares.items()}
 
 
 def _stretches(entries: Mapping[int, Entry], seed: int) -> Iterator[Stretch]:

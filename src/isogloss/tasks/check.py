@@ -10,6 +10,7 @@ from isogloss.audio import silero
 from isogloss.audio.inspection import Inspection, inspect
 from isogloss.audio.speech import SpeechDetector
 from isogloss.base.errors import Finding, InputError
+from isogloss.base.files import PathLike
 from isogloss.base.progress import track
 from isogloss.base.threads import parallel
 from isogloss.corpus.cells import FAULT
@@ -20,6 +21,8 @@ from isogloss.corpus.reading import as_corpus
 from isogloss.corpus.sources import Source
 from isogloss.corpus.usable import unusable_findings
 from isogloss.evaluation.audit import audit
+from isogloss.models.forecast import Forecast, forecast
+from isogloss.models.recipe import RecipeLike, read_recipe
 
 
 class Checked(Struct, frozen=True):
@@ -28,6 +31,7 @@ class Checked(Struct, frozen=True):
     hours: float
     findings: list[Finding]
     labels: dict[str, dict[str, dict[str, Any]]]  # target, label: speakers, clips and minutes
+    forecast: Forecast | None
 
     @property
     def is_faulty(self) -> bool:
@@ -35,9 +39,15 @@ class Checked(Struct, frozen=True):
         return any(finding.kind in (FAULT, "unreadable") for finding in self.findings)
 
 
-def check(corpus: Corpus | Source, *, targets: str | Sequence[str] | None = None) -> Checked:
-    """Listen to every clip, without encoding it, and list all problems in one go."""
-    corpus = as_corpus(corpus, strict=False)
+def check(
+    corpus: Corpus | Source,
+    recipe: RecipeLike = None,
+    *,
+    targets: str | Sequence[str] | None = None,
+    encoder: PathLike | None = None,
+) -> Checked:
+    """Listen to every clip, list all problems in one go, and forecast a run of the recipe."""
+    corpus, recipe = as_corpus(corpus, strict=False), read_recipe(recipe, encoder)
     table, findings = corpus.table, list(corpus.findings)
     chosen = corpus.choose_targets(targets) if targets else []
     try:
@@ -70,6 +80,13 @@ def check(corpus: Corpus | Source, *, targets: str | Sequence[str] | None = None
         .to_dict("index")
         for target in chosen
     }
-    return Checked(
-        len(corpus), table["speaker"].nunique(), float(minutes.sum() / 60), findings, labels
-    )
+    hours, expected = float(minutes.sum() / 60), None
+    try:
+        expected = (
+            forecast(corpus.clips(), inspections, recipe)
+            if inspections and recipe.needs_audio
+            else None
+        )
+    except InputError as error:  # the rest of the check needs no model and no network
+        findings.append(Finding("no-forecast", str(error)))
+    return Checked(len(corpus), table["speaker"].nunique(), hours, findings, labels, expected)

@@ -1,0 +1,61 @@
+"""Dialect and place from transcripts: python benchmarks/text.py DATA"""
+
+import json
+import time
+
+from common import interval, main, run, show
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.metrics import f1_score
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import LinearSVC
+
+import isogloss
+
+
+def swiss(data):
+    train, test = (data / f"swiss-german-text/{name}.csv" for name in ("train", "test"))
+    tables = [isogloss.read_corpus(path, no_speakers=True).table for path in (train, test)]
+    start, ngrams = (
+        time.perf_counter(),
+        TfidfVectorizer(analyzer="char", ngram_range=(1, 5), sublinear_tf=True),
+    )
+    svm = make_pipeline(ngrams, LinearSVC()).fit(tables[0]["text"], tables[0]["dialect"])
+    baseline = f1_score(tables[1]["dialect"], svm.predict(tables[1]["text"]), average="macro")
+    show(
+        "Swiss German, n-gram SVM: macro F1",
+        f"{baseline:.3f}",
+        f"{time.perf_counter() - start:.0f} s",
+    )
+    sides = {
+        "dev": ("--split", "part"),
+        "test": ("--test", test),
+        "test, adapting": ("--test", test, "--adapt"),
+    }
+    for name, options in sides.items():
+        done = run("evaluate", train, "--no-speakers", "--json", *options)
+        scores = json.loads(done.output)["targets"]["dialect"]["clip"]
+        show(
+            f"Swiss German, {name}: macro F1",
+            interval(scores, "macro_f1"),
+            f"{done.seconds:.0f} s, {done.peak_mb:.0f} MiB",
+        )
+
+
+def norwegian(data):
+    done = run("evaluate", data / "norwegian-text/corpus.csv", "--split", "site", "--json")
+    area, place = (
+        json.loads(done.output)["targets"][t]["speaker"] for t in ("dialect", "coordinates")
+    )
+    show(
+        "Norwegian: speakers' area",
+        interval(area, "accuracy"),
+        f"{done.seconds:.0f} s, {done.peak_mb:.0f} MiB",
+    )
+    show(
+        "Norwegian: mean error in km",
+        interval(place, "mean_km"),
+        f"the centre: {place['baseline_km']:.0f}; coverage {place['coverage']:.3f}",
+    )
+
+
+main(swiss, norwegian)

@@ -1,0 +1,62 @@
+import numpy as np
+import pytest
+import tiny
+from helpers import spelled_accents, write_audio
+
+import isogloss
+from isogloss.audio.decode import read
+
+
+def test_integrated_gradients_find_the_cue_and_converge(tuned, cued):
+    marked = cued[1].select(cued[1].table["dialect"] == "marked").select(np.arange(5))
+    explanation = isogloss.explain(tuned, marked, label="marked", method="integrated-gradients")
+    cues = zip(explanation.clips, marked.table["cue"].astype(float), strict=True)
+    assert (
+        np.mean([bool(c.peaks) and abs(c.peaks[0].time_s - cue) <= 0.1 for c, cue in cues]) >= 0.8
+    )
+    rough, fine = (
+        isogloss.explain(tuned, marked.table["path"][0], steps=steps).clips[0].attribution.error
+        for steps in (3, 200)
+    )
+    assert fine < min(rough, 0.05)
+
+
+def test_many_steps_on_a_long_clip_run_in_small_batches(tuned, cued, tmp_path):
+    clips = cued[1].select(cued[1].table["dialect"] == "marked").clips()[:4]
+    path = write_audio(tmp_path / "long.wav", np.concatenate([read(clip) for clip in clips]))
+    sizes = []
+    with tuned.pooling.body.register_forward_pre_hook(
+        lambda _, given: sizes.append(given[0].numel())
+    ):
+        (clip,) = isogloss.explain(tuned, path, steps=200).clips
+    assert clip.peaks
+    assert max(sizes) <= 20 * 16_000 < sum(sizes) / 50
+
+
+def test_gradients_pass_through_a_frozen_encoder(cued):
+    recipe = {"base": "fischbach", "encoder": {"name": "openai/whisper-tiny", "layers": [1, 2]}}
+    model = isogloss.train(cued[0], recipe | {"network": {"pooling": "statistics"}})
+    path = cued[1].table["path"][5]
+    (clip,) = isogloss.explain(model, path, steps=10).clips
+    from isogloss.audio.conditions import Meter
+    from isogloss.models.speech import Speech
+
+    speech = Speech(model.pooling, model.listener.hear(model.as_trained(clip.clip), Meter()))
+    assert clip.attribution.score == pytest.approx(
+        model.readers["dialect"].read([speech])[0].max(), abs=0.05
+    )
+
+
+def test_bert_is_explained_by_its_words_and_its_attention(tmp_path):
+    corpus = spelled_accents(spellings=("blue", "store", "story"))
+    recipe = {
+        "base": "satla",
+        "training": {"learning_rate": 3e-3, "epochs": 15, "patience": 15, "batch": 16},
+    }
+    model = isogloss.train(corpus, recipe, targets="dialect", encoder=tiny.bert(tmp_path / "bert"))
+    (clip,) = isogloss.explain(model, text=corpus.table["text"][1], out=tmp_path / "out").clips
+    assert max(clip.attribution.words, key=lambda pair: pair[1])[0] == "blue"
+    tokens, weights = clip.attribution.attention
+    assert "blue" in tokens
+    np.testing.assert_allclose(weights.sum(axis=1), np.ones(len(tokens)), rtol=1e-4)
+    assert "Attended to" in (tmp_path / "out/report.html").read_text("utf-8")
