@@ -13,6 +13,7 @@ import pytest
 from helpers import command, wait_until, write_table
 
 import isogloss
+from isogloss.encoders.listener import Listener
 
 # It is killed just before the new model would take the old one's place.
 KILLED_WHILE_SAVING = """
@@ -86,7 +87,7 @@ def test_a_write_that_fails_leaves_nothing_half_written(
 
 
 def test_a_cluster_gives_the_local_model_though_a_worker_dies(
-    training, cache, model, speech, tmp_path
+    training, cache, model, speech, tmp_path, monkeypatch
 ):
     local = ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard"]
     local += ["--scheduler-file", tmp_path / "scheduler.json"]
@@ -105,11 +106,18 @@ def test_a_cluster_gives_the_local_model_though_a_worker_dies(
                 )
             )
         address = json.loads((tmp_path / "scheduler.json").read_text())["address"]
-        trained = pool.submit(isogloss.train, training, cluster=address)
-        wait_until(lambda: len(entries(cache)) > 40 or trained.done())
-        assert not trained.done()
-        processes[1].kill()
-        assert trained.result(120).predict(speech, 16_000) == model.predict(speech, 16_000)
+
+        def kill_one():
+            wait_until(lambda: len(entries(cache)) > 40)
+            processes[1].kill()
+            return len(entries(cache))
+
+        at_the_kill = pool.submit(kill_one)
+        monkeypatch.setattr(Listener, "hear_window", None)  # only the workers may encode
+        trained = isogloss.train(training, cluster=address)
+    monkeypatch.undo()
+    assert at_the_kill.result() < len(training)
+    assert trained.predict(speech, 16_000) == model.predict(speech, 16_000)
 
 
 def test_check_forecasts_the_cache(training, cache, cli, tmp_path):

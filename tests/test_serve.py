@@ -130,7 +130,7 @@ def test_too_much_is_refused_and_the_server_goes_on(client, clip, tmp_path):
     assert client.post("/predict").status_code == 422
 
     with ExitStack() as waiting:
-        for _ in range(QUEUE):
+        for _ in range(QUEUE + 5):
             waiting.enter_context(begun(client, "Content-Length: 999"))
         wait_until(lambda: client.post("/predict").status_code == 503, 10)
         assert client.get("/health").status_code == 200

@@ -1,4 +1,5 @@
 import json
+import unicodedata
 
 import numpy as np
 import pytest
@@ -89,7 +90,7 @@ def test_a_recipe_that_needs_audio_says_so(recipe, cause):
 @given(st.text(max_size=1500))
 def test_windows_lose_no_letter_and_stay_short(text):
     windows = [heard.text for heard in text_windows(text)]
-    assert "".join("".join(windows).split()) == "".join(text.split())
+    assert "".join("".join(windows).split()) == "".join(unicodedata.normalize("NFC", text).split())
     assert all(0 < len(window) <= WINDOW_LETTERS + 30 for window in windows)
 
 

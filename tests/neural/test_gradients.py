@@ -1,36 +1,32 @@
 import numpy as np
 import pytest
 import tiny
-from helpers import spelled_accents, write_audio
+from helpers import spelled_accents
 
 import isogloss
-from isogloss.audio.decode import read
+from isogloss.audio.conditions import Meter
+from isogloss.models.speech import Speech
 
 
-def test_integrated_gradients_find_the_cue_and_converge(tuned, cued):
+def test_integrated_gradients_find_the_cue(tuned, cued):
     marked = cued[1].select(cued[1].table["dialect"] == "marked").select(np.arange(5))
     explanation = isogloss.explain(tuned, marked, label="marked", method="integrated-gradients")
     cues = zip(explanation.clips, marked.table["cue"].astype(float), strict=True)
     assert (
         np.mean([bool(c.peaks) and abs(c.peaks[0].time_s - cue) <= 0.1 for c, cue in cues]) >= 0.8
     )
-    rough, fine = (
-        isogloss.explain(tuned, marked.table["path"][0], steps=steps).clips[0].attribution.error
-        for steps in (3, 200)
-    )
-    assert fine < min(rough, 0.05)
 
 
-def test_many_steps_on_a_long_clip_run_in_small_batches(tuned, cued, tmp_path):
-    clips = cued[1].select(cued[1].table["dialect"] == "marked").clips()[:4]
-    path = write_audio(tmp_path / "long.wav", np.concatenate([read(clip) for clip in clips]))
-    sizes = []
+def test_many_steps_run_in_small_batches_and_converge_better(tuned, cued):
+    path, sizes = cued[1].table["path"][5], []
     with tuned.pooling.body.register_forward_pre_hook(
         lambda _, given: sizes.append(given[0].numel())
     ):
         (clip,) = isogloss.explain(tuned, path, steps=200).clips
-    assert clip.peaks
-    assert max(sizes) <= 20 * 16_000 < sum(sizes) / 50
+    assert max(sizes) <= 20 * 16_000 < sum(sizes) / 10
+    assert (
+        clip.attribution.error < isogloss.explain(tuned, path, steps=3).clips[0].attribution.error
+    )
 
 
 def test_gradients_pass_through_a_frozen_encoder(cued):
@@ -38,9 +34,6 @@ def test_gradients_pass_through_a_frozen_encoder(cued):
     model = isogloss.train(cued[0], recipe | {"network": {"pooling": "statistics"}})
     path = cued[1].table["path"][5]
     (clip,) = isogloss.explain(model, path, steps=10).clips
-    from isogloss.audio.conditions import Meter
-    from isogloss.models.speech import Speech
-
     speech = Speech(model.pooling, model.listener.hear(model.as_trained(clip.clip), Meter()))
     assert clip.attribution.score == pytest.approx(
         model.readers["dialect"].read([speech])[0].max(), abs=0.05

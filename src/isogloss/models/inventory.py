@@ -43,7 +43,8 @@ def fit_sounds(material: Material, entries: Sequence[Entry], recipe: Recipe) -> 
 
     projection = _half_whitening(sample, recipe.components)
     sounds = sample @ projection
-    units = min(recipe.units, max(len(sounds) // FRAMES_PER_UNIT, 1))
+    distinct = len(np.unique(sounds[:, 0]))  # an embedding repeats for every frame
+    units = min(recipe.units, max(distinct // FRAMES_PER_UNIT, 1))
     clusters = KMeans(units, init="random", n_init=1, max_iter=10, random_state=recipe.seed)
     centres = clusters.fit(sounds).cluster_centers_
     temperature = np.array([SOFTNESS * clusters.inertia_ / len(sounds) + 1e-6], np.float32)

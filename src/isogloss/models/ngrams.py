@@ -52,7 +52,8 @@ class NgramPooling:
         text = spelled(heard.text)
         counts = np.zeros(self.size + 1, np.float32)
         np.add.at(counts, self.places(text).ravel(), np.float32(1))
-        letters = np.bincount(hashed(text, (1, 1))[0] >> BITS - LETTER_BITS, None, 2**LETTER_BITS)
+        (each,) = hashed(text.replace(" ", "") or " ", (1, 1))
+        letters = np.bincount(each >> BITS - LETTER_BITS, minlength=2**LETTER_BITS)
         return Totals(heard.seconds, {"ngrams": counts[:-1], "letters": letters})
 
     def vector(self, totals: Totals) -> Array:

@@ -11,6 +11,7 @@ from isogloss.audio.inspection import Inspection
 from isogloss.base.errors import Finding
 from isogloss.encoders.cache import Entry
 from isogloss.encoders.heard import Heard
+from isogloss.models.ngrams import spelled
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -21,7 +22,7 @@ NO_TEXT = "it has no text. Fill in its `text`, or remove the row."
 
 
 def text_windows(text: str) -> list[Heard]:
-    text = " ".join(text.split())
+    text = spelled(text).strip()
     parts = [text]
     if len(text) > WINDOW_LETTERS:  # evenly, so that no window is a stub
         width = len(text) // -(-len(text) // WINDOW_LETTERS) + 30
