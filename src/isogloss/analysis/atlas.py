@@ -86,7 +86,8 @@ class Atlas:
             for m, units in ranked.items()
             if at < len(units)
         ]
-        for marks, unit in turns[:MOST_UNITS]:
+        firsts = {unit: marks for marks, unit in reversed(turns)}  # a unit is shown once
+        for marks, unit in [pair for pair in turns if firsts[pair[1]] == pair[0]][:MOST_UNITS]:
             direction = self._classes.index(marks) if marks else 0
             yield TellingUnit(
                 unit_name(unit),

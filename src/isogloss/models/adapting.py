@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from isogloss.base.arrays import Array
 from isogloss.base.errors import InputError
@@ -16,7 +17,8 @@ from isogloss.models.material import Material
 from isogloss.models.recipe import Recipe
 from isogloss.models.speech import Speech
 
-ROUNDS = 6
+# The share of each label's guesses that a round trusts. Stepping back lets early errors go.
+TRUSTED = (0.17, 0.33, 0.5, 0.67, 0.83, 1.0, 0.8, 1.0)
 BATCH = 64
 
 
@@ -32,14 +34,15 @@ def learn_adapting(
     rows = np.flatnonzero(unlabelled & material.usable)
     labels = material.table[target].where(~unlabelled, "").to_numpy(object, copy=True)
     wider = replace(lesson, rows=lesson.rows | unlabelled)
-    rounds = ROUNDS if len(rows) else 0
+    rounds = len(TRUSTED) if len(rows) else 0
     for done in track(range(rounds + 1), "Adapting", rounds + 1, "round"):
         guessed = replace(material, table=material.table.assign(**{target: labels}))
         ((learned,),) = learn(guessed, [target], recipe, [wider], device, rounds + 1 - done)
         if done < rounds:
             scores = _scores(material, rows, learned, target)
             margins = np.ptp(np.sort(scores, axis=1)[:, -2:], axis=1)
-            sure = margins >= np.quantile(margins, 1 - (done + 1) / rounds)
+            ranks = pd.Series(margins).groupby(scores.argmax(axis=1)).rank(pct=True)
+            sure = ranks > 1 - TRUSTED[done]
             names = np.array(learned.readers[target].head.names, object)
             labels[rows] = np.where(sure, names[scores.argmax(axis=1)], "")
     return replace(learned, lesson=lesson, rows=learned.rows & ~unlabelled)

@@ -1,5 +1,6 @@
 """Learns a pooling, with its sound units or its n-grams, from a sample of the training speech."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -24,14 +25,15 @@ FRAMES_PER_UNIT = 30  # at least; a tiny corpus gets fewer units
 SOFTNESS = 0.08  # the temperature, as a share of a frame's squared distance to its unit
 
 
-def fit_pooling(material: Material, entries: Sequence[Entry], recipe: Recipe) -> LinearPooling:
-    sounds = ngrams = None
+def fit_pooling(material: Material, rows: Array, recipe: Recipe) -> LinearPooling:
+    hearings, sounds, ngrams = material.hearings(rows), None, None
     if recipe.hears != "text":
-        sounds = fit_sounds(material, entries, recipe)
+        sounds = fit_sounds(material, [entry for _, entry in hearings], recipe)
     if recipe.hears != "audio":
-        chosen = (entries[at] for at in spread_over(len(entries), SAMPLE_TEXTS))
-        texts = (heard.text for entry in chosen for heard in material.windows(entry))
-        ngrams = NgramPooling.fit(texts, recipe.ngrams, recipe.vocabulary)
+        speakers, said = material.table["speaker"].tolist(), defaultdict(list)
+        for row, entry in (hearings[at] for at in spread_over(len(hearings), SAMPLE_TEXTS)):
+            said[speakers[row]] += [heard.text for heard in material.windows(entry)]
+        ngrams = NgramPooling.fit(map(" ".join, said.values()), recipe.ngrams, recipe.vocabulary)
     return LinearPooling(sounds, ngrams)
 
 

@@ -24,6 +24,7 @@ class NgramPooling:
 
     @classmethod
     def fit(cls, texts: Iterable[str], lengths: tuple[int, int], most: int) -> "NgramPooling":
+        """With a text for each speaker, what many say is kept, and not what one repeats."""
         documents, count = np.zeros(2**BITS, np.int32), 0
         for text in texts:
             documents[hashed(spelled(text), lengths)] += 1  # a repeated index adds once

@@ -48,8 +48,7 @@ class RidgeTrainer:
         self._outputs = sum(table[column][rows].nunique() for column in columns)
         most = self._most_examples(material, rows)
         self._rows = rows = fitting_rows(table, rows, targets, most_speakers(most))
-        entries = [entry for _, entry in material.hearings(rows)]
-        self._pooling = fit_pooling(material, entries, recipe)
+        self._pooling = fit_pooling(material, rows, recipe)
         split, dense = self._pooling.edges
         self._examples = examples = pool_examples(
             material, rows, targets, self._pooling, most, dense
