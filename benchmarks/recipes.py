@@ -146,6 +146,21 @@ def random_split(data):
             )
 
 
+def from_scratch(data):
+    """Whether the CNN-LSTM can learn what is easy to hear."""
+    corpus = first_clips(isogloss.read_corpus(data / "vispeech/train.csv"), 3, 40)
+    with tempfile.TemporaryDirectory() as scratch:
+        recipe = recipe_file(scratch, next(name for name in ROWS if name.startswith("matos-cnn")))
+        scores = isogloss.evaluate(corpus, recipe, targets="gender", folds=2).summary.targets[
+            "gender"
+        ]["clip"]
+    show(
+        "matos-cnn-lstm: gender",
+        interval(scores, "accuracy"),
+        f"the majority: {scores['baseline_accuracy']:.3f}",
+    )
+
+
 def gpu(data):
     """Frozen encoding beside the padded loop, both on the GPU."""
     import torch
@@ -167,4 +182,4 @@ def gpu(data):
     return show("Trained on the GPU, predicting on the CPU", f"{sum(right) / len(right):.3f}")
 
 
-main(accurate, accents, table, random_split, gpu)
+main(accurate, accents, table, random_split, from_scratch, gpu)

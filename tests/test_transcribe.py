@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import isogloss
+from isogloss.base.hub import fetch
 from isogloss.corpus.annotations import read_tiers
 from isogloss.evaluation.error_rates import score_texts
 from isogloss.recognition.folders import converted
@@ -98,6 +99,15 @@ def test_ready_made_weights_run_and_a_corpus_keeps_its_own_text(spoken, cli, tmp
     assert list(written["reference"]) == list(spoken.table["text"][:2])
     assert list(written["text"]) == [t.text for t in isogloss.transcribe(table, WHISPER)]
     assert list(written["speaker"]) == list(spoken.table["speaker"][:2])
+
+
+def test_a_checkpoint_of_weights_and_configuration_alone_runs(spoken, tmp_path):
+    for name in ("config.json", "model.safetensors"):
+        (tmp_path / name).symlink_to(fetch(WHISPER, name))
+    (bare,), (whole,) = (
+        isogloss.transcribe(spoken.table["path"][0], n) for n in (tmp_path, WHISPER)
+    )
+    assert bare.text == whole.text != ""
 
 
 def test_a_wrong_language_or_number_of_weights_is_named(spoken):

@@ -1,5 +1,6 @@
 """What was said at a moment: by an aligned tier, by a CTC model, or as a sound unit."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -19,6 +20,7 @@ from isogloss.recognition.folders import converted
 from isogloss.recognition.transcriber import placed
 
 USUAL_TIERS = ("*phones", "*phone", "*phoneme*", "mau", "segment*")
+PHONE_S = 0.4  # most are shorter
 REACH_S = 0.1  # CTC marks only an instant of each phone
 
 
@@ -66,9 +68,8 @@ class PhoneFinder:
         if annotation and (
             turns := _phone_tier(annotation, annotation.stat().st_mtime_ns, self._tier, speaker)
         ):
-            return Sounds(
-                "phone", [t for t in turns if t.end_s > span_s[0] and t.start_s < span_s[1]]
-            )
+            first = bisect_right(turns, span_s[0], key=lambda turn: turn.end_s)
+            return Sounds("phone", turns[first : bisect_left(turns, (span_s[1],))])
         if self._ctc:
             symbols = (
                 s for w in windows for s in placed(self._ctc.symbols(w.samples), w, span_s[0])
@@ -96,6 +97,9 @@ def unit_name(unit: int) -> str:
 def _phone_tier(path: Path, _version: int, pattern: str | None, speaker: str | None) -> list[Turn]:
     tiers, patterns = read_tiers(path), [pattern.casefold()] if pattern else USUAL_TIERS
     fitting = [t for t in tiers if any(fnmatchcase(t.name.casefold(), p) for p in patterns)]
+    if not pattern:  # a tier of "segments" may as well hold sentences
+        lengths = ([turn.end_s - turn.start_s for turn in tier.turns] or [1] for tier in fitting)
+        fitting = [t for t, own in zip(fitting, lengths, strict=True) if np.median(own) < PHONE_S]
     if len(fitting) > 1 and speaker:
         own = [
             t

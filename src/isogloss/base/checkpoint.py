@@ -102,7 +102,9 @@ def _tensors(path: Path) -> dict[str, Callable[[], Array]]:
         if all(file.get_slice(name).get_dtype() != "BF16" for name in file.keys()):  # noqa: SIM118
             return {name: partial(file.get_tensor, name) for name in file.keys()}  # noqa: SIM118
     with needs_extra(f"Reading {path.name}", "neural"):
+        import safetensors.torch
         import torch
     # `weights_only` admits tensors and plain containers, and refuses all else in a pickle.
-    tensors = torch.load(path, "cpu", weights_only=True)
+    load = partial(torch.load, map_location="cpu", weights_only=True)
+    tensors = (safetensors.torch.load_file if path.suffix == ".safetensors" else load)(path)
     return {name: partial(lambda t: t.float().numpy(), tensor) for name, tensor in tensors.items()}

@@ -12,6 +12,7 @@ REVISIONS = {
 }
 
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")  # or transformers asks a web service
 
 
 def version(name: str) -> str:

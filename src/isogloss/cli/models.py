@@ -168,11 +168,7 @@ def _predictions(
                 )
                 yield from model.predict_speakers(corpus, **asking)
         else:
-            paths = [
-                path
-                for source in run
-                for path in (audio_files(source) if source.is_dir() else [source])
-            ]
+            paths = [path for source in run for path in audio_files(source)]
             if each_voice:
                 for path in paths:
                     yield from model.predict_voices(path, channel=reading.channel, **asking)

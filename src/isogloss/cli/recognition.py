@@ -38,7 +38,7 @@ def transcribe(
         Option(
             "--recogniser",
             metavar="NAME_OR_FOLDER",
-            help="Several vote. Default: openai/whisper-base.",
+            help="Several vote; name the best first. Default: openai/whisper-base.",
         ),
     ] = None,
     weights: Annotated[

@@ -71,9 +71,10 @@ def files_under(folder: Path, suffixes: Collection[str]) -> list[Path]:
     return sorted(found)
 
 
-def audio_files(folder: Path) -> list[Path]:
-    if not (files := files_under(folder, SUFFIXES)):
+def audio_files(path: Path) -> list[Path]:
+    """Those in a folder, or else the file itself."""
+    if not (files := files_under(path, SUFFIXES) if path.is_dir() else [path]):
         raise InputError(
-            f"{folder} holds no audio files. Name a folder of WAV, FLAC, MP3 or the like."
+            f"{path} holds no audio files. Name a folder of WAV, FLAC, MP3 or the like."
         )
     return files

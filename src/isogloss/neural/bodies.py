@@ -12,7 +12,14 @@ from isogloss.base.checkpoint import ECAPA, WAV2VEC, Checkpoint
 from isogloss.neural.body import AudioBody, Body
 from isogloss.neural.cnn_lstm import CnnLstmBody
 from isogloss.neural.ecapa import EcapaBody, ecapa_config
-from isogloss.neural.transformers import STEADY, TextBody, Wav2VecBody, WhisperBody, pretrained
+from isogloss.neural.transformers import (
+    STEADY,
+    TextBody,
+    Wav2VecBody,
+    WhisperBody,
+    pretrained,
+    pretrained_model,
+)
 
 
 def audio_body(checkpoint: Checkpoint, depth: int) -> AudioBody:
@@ -51,4 +58,4 @@ def saved_body(folder: Path) -> Body:
 
 
 def _model(name: str, **settings: Any) -> Any:
-    return pretrained(AutoModel, name, dtype=torch.float32, **settings)
+    return pretrained_model(AutoModel, name, **settings)

@@ -38,8 +38,7 @@ class Body(torch.nn.Module):
 
     def save(self, folder: Path) -> None:
         (folder / "config.json").write_text(json.dumps(self.config), "utf-8")
-        weights = {name: tensor.cpu().contiguous() for name, tensor in self.state_dict().items()}
-        (folder / "weights.safetensors").write_bytes(safetensors.torch.save(weights))
+        save_tensors(self.state_dict(), folder / "weights.safetensors")
 
 
 class Standardised(Body):
@@ -84,6 +83,15 @@ class AudioBody(Body):
 
     def forward(self, waves: torch.Tensor) -> torch.Tensor:
         return pooled(normalised(self.top(waves)), self.statistics)
+
+
+def save_tensors(
+    tensors: dict[str, torch.Tensor], path: Path, notes: dict[str, str] | None = None
+) -> None:
+    try:
+        safetensors.torch.save_file({k: v.contiguous() for k, v in tensors.items()}, path, notes)
+    except safetensors.SafetensorError as error:  # as it reports a full disk
+        raise OSError(f"{path}: {error}") from error
 
 
 def normalised(states: torch.Tensor) -> torch.Tensor:

@@ -10,7 +10,6 @@ from pathlib import Path
 
 import msgspec
 import numpy as np
-import safetensors.torch
 import torch
 from lightning_fabric import Fabric
 from lightning_fabric.plugins.environments import LightningEnvironment
@@ -20,9 +19,10 @@ from isogloss.base.arrays import Array
 from isogloss.base.errors import Finding, InputError, spoken_time
 from isogloss.base.files import cache_folder, trim_cache, whole_path
 from isogloss.base.progress import tell, track
+from isogloss.neural.body import save_tensors
 from isogloss.neural.settings import Epoch, Training
 
-CHECKPOINT_S = 120
+CHECKPOINT_S, SAVING_S = 120, 6
 TIMED_STEPS = 3
 LONG_S = 60  # a run that may take longer is announced
 MOMENTUM = 0.9
@@ -59,7 +59,7 @@ def fit(
     key = hashlib.sha256(repr((VERSION, course.identity, settings, seed)).encode()).hexdigest()
     path = cache_folder("checkpoints") / key[:2] / key[2:40]
     path.parent.mkdir(exist_ok=True)
-    with torch.random.fork_rng(range(torch.cuda.device_count())):
+    with torch.random.fork_rng([0] if device == "cuda" else []):
         epochs = _Run(network, course, settings, seed, device, path).finish()
     trim_cache("checkpoints")
     return epochs
@@ -91,7 +91,7 @@ class _Run:
         frozen = {name for name, p in network.named_parameters() if not p.requires_grad}
         self.weights = {k: v for k, v in network.state_dict().items() if k not in frozen}
         self.best: dict[str, torch.Tensor] = {}
-        self.progress, self.saved_at = self.resume(), time.monotonic()
+        self.progress, self.due = self.resume(), time.monotonic() + CHECKPOINT_S
         self.steps = math.ceil((~course.held_out).sum() / settings.batch / settings.accumulate)
 
     def finish(self) -> list[Epoch]:
@@ -102,7 +102,7 @@ class _Run:
                 started = time.monotonic()
             elif done == TIMED_STEPS + 1:
                 self.announce((time.monotonic() - started) / TIMED_STEPS, left)
-            if time.monotonic() > self.saved_at + CHECKPOINT_S:
+            if time.monotonic() > self.due:
                 self.save()
         self.network.load_state_dict(self.best, strict=False)
         self.network.eval().zero_grad()
@@ -172,6 +172,7 @@ class _Run:
             tell([Finding("forecast", message)])
 
     def save(self) -> None:
+        started = time.monotonic()
         tensors = {f"best/{name}": tensor for name, tensor in self.best.items()}
         if not self.progress.done:
             tensors |= {f"now/{k}": v.to("cpu", copy=True) for k, v in self.weights.items()}
@@ -179,10 +180,9 @@ class _Run:
                 tensors |= {f"{number}/{name}": tensor for name, tensor in state.items()}
         notes = {"progress": msgspec.json.encode(self.progress).decode()}
         with whole_path(self.path) as draft:
-            draft.write_bytes(
-                safetensors.torch.save({k: v.contiguous() for k, v in tensors.items()}, notes)
-            )
-        self.saved_at = time.monotonic()
+            save_tensors(tensors, draft, notes)
+        took_s = time.monotonic() - started  # a huge network must not spend its time on saving
+        self.due = time.monotonic() + CHECKPOINT_S * max(took_s / SAVING_S, 1)
 
     def resume(self) -> Progress:
         parts: dict[str, dict[str, torch.Tensor]] = {"best": {}, "now": {}}

@@ -1,5 +1,6 @@
 """Whisper, the wav2vec 2.0 family and BERT as bodies, on the layers that transformers defines."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,7 +11,7 @@ import torch
 import transformers
 
 from isogloss.audio.mel import HOP, LEVEL, WINDOW, mel_filters
-from isogloss.base.errors import InputError
+from isogloss.base.errors import InputError, listing
 from isogloss.base.hub import REVISIONS
 from isogloss.neural.body import AudioBody, Body, power_spectra
 
@@ -46,6 +47,16 @@ def pretrained(kind: Any, name: str, **settings: Any) -> Any:
             f"Cannot load '{name}' ({cause}). Check the name and the network, or download the "
             "model elsewhere and name its folder."
         ) from error
+
+
+def pretrained_model(kind: Any, name: str, **settings: Any) -> Any:
+    """transformers would fill missing layers with random numbers."""
+    model, loading = pretrained(
+        kind, name, dtype=torch.float32, output_loading_info=True, **settings
+    )
+    if missing := sorted(key for key in loading["missing_keys"] if re.search(r"\.\d+\.", key)):
+        raise InputError(f"{name} lacks the weights {listing(missing, 3)}. Download it again.")
+    return model
 
 
 class WhisperBody(AudioBody):

@@ -10,11 +10,21 @@ from ctranslate2.specs import WhisperSpec
 from tokenizers import Tokenizer
 
 from isogloss.base.checkpoint import Checkpoint
+from isogloss.base.errors import InputError
 from isogloss.base.hub import fetch
+
+# By the size of the vocabulary.
+ORIGINALS = {
+    51_864: "openai/whisper-tiny.en",
+    51_865: "openai/whisper-base",
+    51_866: "openai/whisper-large-v3",
+}
 
 
 def convert_whisper(checkpoint: Checkpoint, folder: Path, int8: bool) -> None:
-    config, generation = checkpoint.config, checkpoint.json("generation_config.json")
+    # Fine-tuned checkpoints often lack this file, and the tokenizer's.
+    generation = fetch(checkpoint.name, "generation_config.json", "config.json")
+    config = checkpoint.config | checkpoint.json(generation.name)
     sizes = (
         "encoder_layers",
         "encoder_attention_heads",
@@ -30,19 +40,24 @@ def convert_whisper(checkpoint: Checkpoint, folder: Path, int8: bool) -> None:
     spec.decoder.embeddings.weight = words
     spec.decoder.projection.weight = words
 
-    tokenizer = fetch(checkpoint.name, "tokenizer.json")
+    try:
+        tokenizer = fetch(checkpoint.name, "tokenizer.json")
+    except InputError:
+        tokenizer = fetch(ORIGINALS.get(len(words), checkpoint.name), "tokenizer.json")
     vocabulary = Tokenizer.from_file(str(tokenizer)).get_vocab()
     tokens = sorted(vocabulary, key=vocabulary.__getitem__)[: len(words)]
     spec.register_vocabulary(
         tokens + [f"<|{n / 50:.2f}|>" for n in range(len(words) - len(tokens))]
     )
     layers, heads = (config[size] for size in sizes[2:])
-    spec.config.alignment_heads = generation.get("alignment_heads") or list(
+    aligning = [pair for pair in config.get("alignment_heads") or () if pair[0] < layers]
+    spec.config.alignment_heads = aligning or list(
         product(range(layers // 2, layers), range(heads))
     )
-    spec.config.suppress_ids = generation.get("suppress_tokens") or []
-    spec.config.suppress_ids_begin = generation.get("begin_suppress_tokens") or []
-    spec.config.lang_ids = sorted((generation.get("lang_to_id") or {}).values())
+    spec.config.suppress_ids = config.get("suppress_tokens") or []
+    spec.config.suppress_ids_begin = config.get("begin_suppress_tokens") or []
+    first, last = vocabulary["<|startoftranscript|>"] + 1, vocabulary["<|translate|>"]
+    spec.config.lang_ids = list(range(first, last))
     spec.validate()
     spec.optimize("int8" if int8 else None)
     spec.save(str(folder))

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from rapidfuzz.distance import Levenshtein
 from transformers import AutoModelForMaskedLM, AutoTokenizer
 
-from isogloss.neural.transformers import pretrained
+from isogloss.neural.transformers import pretrained, pretrained_model
 from isogloss.recognition.words import PUNCTUATION, Word
 
 UNSURE = 0.5
@@ -19,7 +19,7 @@ ALIKE = 0.6  # the least share of the letters that a replacement keeps
 
 class Corrector:
     def __init__(self, name: str) -> None:
-        self._model = pretrained(AutoModelForMaskedLM, name).eval()
+        self._model = pretrained_model(AutoModelForMaskedLM, name).eval()
         self._tokenizer, self._lock = pretrained(AutoTokenizer, name), threading.Lock()
 
     def __call__(self, words: Sequence[Word]) -> list[Word]:

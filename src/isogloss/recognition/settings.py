@@ -7,11 +7,12 @@ from msgspec import Meta, Struct
 from isogloss.base.errors import InputError, counted
 
 DEFAULT_RECOGNISER = "openai/whisper-base"
+LATER_WEIGHT = 0.7  # so that it takes two to outvote the first, or one where it is unsure
 
 
 class Recognition(Struct, frozen=True, forbid_unknown_fields=True):
     recognisers: tuple[str, ...] = ()  # on Hugging Face, or folders
-    weights: tuple[Annotated[float, Meta(ge=0)], ...] = ()  # of their votes; by default equal
+    weights: tuple[Annotated[float, Meta(ge=0)], ...] = ()  # of their votes
     language: str | None = None  # Whisper's code for it; by default it guesses for each window
     beams: Annotated[int, Meta(ge=1, le=20)] = 5
     int8: bool = True
@@ -24,4 +25,4 @@ class Recognition(Struct, frozen=True, forbid_unknown_fields=True):
                 f"Give {counted(len(self.recognisers), 'weight')}, one for each recogniser, and "
                 "not all 0."
             )
-        return self.weights or (1.0,) * len(self.recognisers)
+        return self.weights or (1.0, *(LATER_WEIGHT for _ in self.recognisers[1:]))

@@ -17,7 +17,7 @@ from isogloss.audio.mel import LEVEL, log_mel
 from isogloss.base.arrays import Array, spread_over
 from isogloss.base.checkpoint import Checkpoint
 from isogloss.base.errors import InputError
-from isogloss.neural.transformers import STEADY, pretrained, quiet
+from isogloss.neural.transformers import STEADY, pretrained, pretrained_model, quiet
 from isogloss.recognition.ctc import BLANK, LONGEST_S, SPACE, STEP_S, read_symbols
 from isogloss.recognition.words import comparable
 
@@ -107,7 +107,7 @@ class WhisperStudent(Student):
     def __init__(self, name: str, language: str | None) -> None:
         super().__init__()
         kind = transformers.WhisperForConditionalGeneration
-        self.model = pretrained(kind, name, dtype=torch.float32)
+        self.model = pretrained_model(kind, name)
         self.model.model.encoder.embed_positions.requires_grad_(False)
         self.processor = pretrained(transformers.WhisperProcessor, name)
         generation = self.model.generation_config
@@ -165,10 +165,9 @@ class CtcStudent(Student):
         if self.has_new_letters:
             self.symbols = [BLANK, SPACE, *sorted(letters - {SPACE})]
             settings |= {"vocab_size": len(self.symbols), "pad_token_id": 0}
-        self.model = pretrained(
+        self.model = pretrained_model(
             transformers.AutoModelForCTC,
             checkpoint.name,
-            dtype=torch.float32,
             ignore_mismatched_sizes=True,
             **STEADY | settings,
         )

@@ -8,7 +8,7 @@ from rapidfuzz.distance import Levenshtein
 
 from isogloss.recognition.words import Word, comparable
 
-SILENCE = 0.6  # the confidence of a recogniser that wrote nothing in a place
+SILENCE = 0.8  # the confidence of a recogniser that wrote nothing in a place
 STEPS = (0.0, 0.25, 0.5, 0.75, 1.0, 1.5)
 
 Vote = tuple[str, Word | None]  # the word as it is compared, and as it was written
@@ -33,19 +33,23 @@ def align(transcripts: Sequence[Sequence[Word]]) -> list[list[Vote]]:
 
 
 def elect(places: Sequence[Sequence[Vote]], weights: Sequence[float]) -> list[Word]:
-    """A vote counts for its recogniser's weight times its own confidence."""
+    """A vote counts for half its recogniser's weight, and for the rest by its confidence."""
     words: list[Word] = []
     for place in places:
         support: dict[str, float] = {}
         for (key, word), weight in zip(place, weights, strict=True):
-            support[key] = support.get(key, 0) + weight * (word.confidence if word else SILENCE)
+            support[key] = (
+                support.get(key, 0) + weight * (1 + (word.confidence if word else SILENCE)) / 2
+            )
         winner = max(support, key=support.__getitem__)
         voters = sorted(zip(place, weights, strict=True), key=lambda pair: -pair[1])
         if word := next(word for (key, word), _ in voters if key == winner):
             start_s = max(word.start_s, words[-1].end_s if words else 0)
-            share = support[winner] / sum(weights)
+            share = round(2 * support[winner] / sum(weights) - 1, 4)
             words.append(
-                replace(word, start_s=start_s, end_s=max(word.end_s, start_s), confidence=share)
+                replace(
+                    word, start_s=start_s, end_s=max(word.end_s, start_s), confidence=max(share, 0)
+                )
             )
     return words
 

@@ -23,6 +23,7 @@ from isogloss.corpus.usable import unusable_findings
 from isogloss.evaluation.audit import audit
 from isogloss.models.forecast import Forecast, forecast
 from isogloss.models.recipe import RecipeLike, read_recipe
+from isogloss.models.transcripts import text_findings
 
 
 class Checked(Struct, frozen=True):
@@ -62,6 +63,8 @@ def check(
         heard = parallel(lambda clip: inspect(clip, detector), corpus.clips(), ahead=64)
         inspections = list(track(heard, "Listening", len(corpus)))
         findings += unusable_findings(table, inspections)
+    elif "text" in table:
+        findings += text_findings(table[table["text"].str.strip() == ""])
     findings += [
         *label_findings(table, chosen),
         *audit(table, inspections, find_originals(inspections), chosen),

@@ -15,30 +15,21 @@ from isogloss.analysis.explanation import Explanation
 from isogloss.analysis.markers import compare_kurtosis, find_markers
 from isogloss.analysis.phones import PhoneFinder
 from isogloss.audio.clip import parse_channel
-from isogloss.base.errors import Finding, InputError
+from isogloss.base.errors import InputError
 from isogloss.base.files import (
     PathLike,
-    distinct_stems,
     require_replaceable,
-    whole_folder,
-    write_json,
 )
-from isogloss.base.progress import tell, track
+from isogloss.base.progress import track
 from isogloss.base.threads import parallel
-from isogloss.corpus.annotations import Turn
 from isogloss.corpus.cells import PARSERS, folded
 from isogloss.corpus.corpus import POSITION, Corpus
 from isogloss.corpus.folders import annotation_beside
 from isogloss.corpus.layouts import audio_files, is_corpus
 from isogloss.corpus.reading import read_corpus
-from isogloss.corpus.tables import write_csv
 from isogloss.models.model import Model, load
-from isogloss.recognition.words import Word
-from isogloss.recognition.writing import in_a_row
-from isogloss.speech.writing import write_textgrid
+from isogloss.tasks.explanations import KIND, save_explanation
 from isogloss.tasks.transcribe import Sources
-
-KIND = "explanation"
 
 
 def explain(
@@ -116,7 +107,7 @@ def explain(
         list(atlas.telling_units()) if len(rows) > 1 else [],
     )
     if out is not None:
-        _save(explanation, Path(out))
+        save_explanation(explanation, Path(out))
     return explanation
 
 
@@ -127,7 +118,7 @@ def _joined(audio: Sources, text: str | None, channel: int | str | None) -> Corp
     tables = [pd.DataFrame({"text": [text], "speaker": ""})] if text is not None else []
     for source in sources:
         if isinstance(source, str | os.PathLike) and not is_corpus(path := Path(source)):
-            files = [str(file) for file in (audio_files(path) if path.is_dir() else [path])]
+            files = [str(file) for file in audio_files(path)]
             side = np.nan if channel is None else parse_channel(channel)
             tables.append(pd.DataFrame({"path": files, "speaker": "", "channel": side}))
         else:
@@ -140,47 +131,3 @@ def _joined(audio: Sources, text: str | None, channel: int | str | None) -> Corp
     return Corpus(
         table.fillna({column: "" for column in table if column not in PARSERS}), "The input"
     )
-
-
-def _save(explanation: Explanation, folder: Path) -> None:
-    from isogloss.report.explanation import render_explanation
-
-    recordings: dict[str, list[Explained]] = {}
-    for clip in (clip for clip in explanation.clips if clip.peaks):
-        recordings.setdefault(str(clip.prediction.path), []).append(clip)
-    with whole_folder(folder, KIND) as draft:
-        (draft / "report.html").write_text(render_explanation(explanation), "utf-8")
-        write_csv(explanation.peaks, draft / "peaks.csv")
-        write_csv(explanation.markers, draft / "markers.csv")
-        write_json(
-            explanation.summary() | {"clips": [c.to_dict() for c in explanation.clips]},
-            draft / "explanation.json",
-        )
-        for stem, clips in zip(distinct_stems(recordings), recordings.values(), strict=True):
-            (draft / "textgrids").mkdir(exist_ok=True)
-            _write_tiers(clips, draft / "textgrids" / f"{stem}.TextGrid")
-    if recordings:
-        message = (
-            f"{folder / 'report.html'} holds people's voices. Share it only as you would the "
-            "recordings."
-        )
-        tell([Finding("voices", message)])
-
-
-def _write_tiers(clips: Sequence[Explained], path: Path) -> None:
-    peaks = [
-        Word(
-            f"{rank}: {peak.sound} ({clip.answer})",
-            max(peak.time_s - 0.05, 0),
-            peak.time_s + 0.05,
-            1,
-        )
-        for clip in clips
-        for rank, peak in enumerate(clip.peaks, 1)
-    ]
-    sounds = [Word(t.text, t.start_s, t.end_s, 1) for clip in clips for t in clip.sounds.turns]
-    tiers: dict[str, list[Turn]] = {
-        "peaks": in_a_row(peaks),
-        f"{clips[0].sounds.kind}s": in_a_row(sounds),
-    }
-    write_textgrid(tiers, max(c.clip.start_s + c.duration_s for c in clips if c.clip), path)

@@ -61,10 +61,7 @@ def clips_of(audio: Sources, channel: int | str | None = None) -> list[tuple[Cli
         return [pair for source in audio for pair in clips_of(source, channel)]
     if isinstance(audio, str | os.PathLike) and not is_corpus(path := Path(audio)):
         side = None if channel is None else parse_channel(channel)
-        return [
-            (Clip(file, channel=side), None)
-            for file in (audio_files(path) if path.is_dir() else [path])
-        ]
+        return [(Clip(file, channel=side), None) for file in audio_files(path)]
     from isogloss.corpus.corpus import ORIGIN, Corpus
     from isogloss.corpus.reading import read_corpus
 

@@ -23,6 +23,7 @@ from isogloss.web.schema import RESPONSES
 
 LONGEST_S = 3600
 MOST_LETTERS = 100_000
+NO_TELEMETRY: Any = dict.fromkeys(["tracing", "metrics", "logs", "auto_configure"], False)
 
 Audio = Annotated[UploadFile | None, File(description="A recording of up to 200 MB and an hour.")]
 Text = Annotated[str | None, Form(max_length=MOST_LETTERS, description="For a model of text.")]
@@ -33,7 +34,13 @@ def create_app(
     model: Model, name: str, token: str | None = None, loopback: str | None = "127.0.0.1"
 ) -> FastAPI:
     # FastAPI's own pages for the description load scripts from the network.
-    app = FastAPI(title="isogloss", version=version("isogloss"), docs_url=None, redoc_url=None)
+    app = FastAPI(
+        title="isogloss",
+        version=version("isogloss"),
+        docs_url=None,
+        redoc_url=None,
+        telemetry=NO_TELEMETRY,
+    )
     app.add_middleware(Guard, token=token, loopback=loopback)
     page, cores = Page(model, name), anyio.CapacityLimiter(CORES)
 
