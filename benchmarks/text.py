@@ -41,6 +41,20 @@ def swiss(data):
         )
 
 
+def bert(data):
+    """`satla` on given text, small enough for a CPU. It needs the `neural` extra."""
+    corpus = isogloss.read_corpus(data / "swiss-german-text/train.csv", no_speakers=True)
+    corpus = corpus.select(corpus.table.index % 5 == 0)
+    recipe = {
+        "base": "satla",
+        "encoder": {"layers": [4]},
+        "training": {"learning_rate": 2e-4, "epochs": 2},
+    }
+    for name, own in (("satla, 4 layers, 2 epochs", recipe), ("text", "text")):
+        scores = isogloss.evaluate(corpus, own, split="part").summary.targets["dialect"]["clip"]
+        show(f"A fifth of Swiss German, dev, {name}", interval(scores, "macro_f1"))
+
+
 def norwegian(data):
     done = run("evaluate", data / "norwegian-text/corpus.csv", "--split", "site", "--json")
     area, place = (
@@ -58,4 +72,4 @@ def norwegian(data):
     )
 
 
-main(swiss, norwegian)
+main(swiss, bert, norwegian)

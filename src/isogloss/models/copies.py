@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from isogloss.audio.clip import Clip, Transform
+from isogloss.audio.inspection import fingerprint
 from isogloss.audio.transforms import Masks, Narrowband, Noise, Speed, Telephone
 from isogloss.encoders.cache import Entry
 from isogloss.models.recipe import Augment, Recipe
@@ -34,7 +35,7 @@ class Stretch:
     clip: Clip
     start_s: float
     length_s: float
-    dice: list[float]  # from the audio's content, so that other runs find its copies in the cache
+    dice: list[float]  # from the audio's content, so that all runs and recipes hear the same copies
 
     def copy(self, speech_s: float, *transforms: Transform) -> tuple[int, Clip]:
         span, clip = (round(self.start_s, 3), round(self.start_s + self.length_s, 3)), self.clip
@@ -81,7 +82,8 @@ def copy_shares(augment: Augment, windows: int) -> dict[str, float]:
 def _stretches(entries: Mapping[int, Entry], seed: int) -> Iterator[Stretch]:
     for row, entry in entries.items():
         length_s = entry.inspection.conditions.duration_s / entry.windows
+        audio = fingerprint(entry.clip)
         for window in range(entry.windows):
-            digest = hashlib.sha256(f"{entry.key} {window} {seed}".encode()).digest()
+            digest = hashlib.sha256(f"{audio} {window} {seed}".encode()).digest()
             dice = (np.frombuffer(digest + hashlib.sha256(digest).digest(), "<u4") / 2**32).tolist()
             yield Stretch(row, entry.clip, entry.clip.start_s + window * length_s, length_s, dice)
