@@ -78,7 +78,15 @@ def readers(data, first, step):
 
 
 def quantised(data):
+    import transformers
+
     corpus = readers(data, 0, 24)
+    pipeline = transformers.pipeline("automatic-speech-recognition", WAV2VEC)
+    timed(
+        "wav2vec2-base in transformers",
+        corpus,
+        lambda: [pipeline(read(c))["text"] for c in corpus.clips()],
+    )
     timed("wav2vec2-base, float", corpus, ours(corpus, WAV2VEC, int8=False))
     timed("wav2vec2-base, int8", corpus, ours(corpus, WAV2VEC))
 

@@ -40,6 +40,12 @@ def test_recognisers_are_scored_fused_and_compared_without_pytorch(spoken, tmp_p
         assert scores["latency"]["median_s"] > 0
 
 
+def test_int8_writes_what_float_does(spoken):
+    few = spoken.select(np.arange(4))
+    exact = changed(few, text=[t.text for t in isogloss.transcribe(few, CTC, int8=False)])
+    assert isogloss.word_errors(exact, CTC).systems[CTC]["characters"]["error_rate"] < 0.04
+
+
 def test_noise_raises_the_error(spoken):
     (scores,) = isogloss.word_errors(spoken.select(np.arange(2)), CTC, noise=True).systems.values()
     assert [point["snr_db"] for point in scores["noise"]] == [0, 5, 10, 15, 20]

@@ -45,6 +45,13 @@ class Graph:
         steps = np.round(weight / scale).astype(np.int8)
         return self("DynamicQuantizeMatMul", value, steps, scale, "", bias)
 
+    def linear_by_row(self, value: str, weight: Array, bias: Array) -> str:
+        """In int8, with a scale for each row, so that a loud frame costs a quiet one nothing."""
+        lengths = self("Add", self("ReduceL2", value, axes=[-1]), np.float32(1e-9))
+        product = self.linear(self("Div", value, lengths), weight, 0 * bias, int8=True)
+        product = self("Mul", product, lengths)
+        return self("Add", product, bias) if bias.any() else product
+
     def serialise(
         self, inputs: Sequence[str], outputs: Sequence[str], notes: dict[str, str] | None = None
     ) -> bytes:

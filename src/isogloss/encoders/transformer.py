@@ -13,6 +13,7 @@ class TransformerGraph:
     """Builds a graph straight from a checkpoint's weights, with no need of PyTorch."""
 
     width: int
+    scales_rows = False  # for a model whose frames differ too much in size for one int8 scale
 
     def __init__(self, checkpoint: Checkpoint, longest_s: float, int8: bool) -> None:
         self.graph, self.weights, self.config = Graph(), checkpoint, checkpoint.config
@@ -62,6 +63,8 @@ class TransformerGraph:
     def linear(self, value: str, name: str, *, exact: bool = False) -> str:
         matrix, key = self.matrix(name), f"{name}.bias"
         bias = self.weights[key] if key in self.weights else np.zeros(matrix.shape[1], np.float32)
+        if self.int8 and self.scales_rows and not exact:
+            return self.graph.linear_by_row(value, matrix, bias)
         return self.graph.linear(value, matrix, bias, int8=self.int8 and not exact)
 
     def norm(self, value: str, name: str) -> str:

@@ -10,6 +10,8 @@ POSITIONS = "encoder.pos_conv_embed"
 
 
 class Wav2VecGraph(TransformerGraph):
+    scales_rows = True
+
     def front(self) -> str:
         graph, config = self.graph, self.config
         self.width, self.norms_first = config["hidden_size"], config.get("do_stable_layer_norm")
@@ -18,11 +20,12 @@ class Wav2VecGraph(TransformerGraph):
         value = graph("Sub", value, graph("ReduceMean", value, axes=[1]))
         for at, shape in enumerate(zip(config["conv_kernel"], config["conv_stride"], strict=True)):
             name, value = f"feature_extractor.conv_layers.{at}", self.unfolded(value, *shape)
+            if at == 0 and config["feat_extract_norm"] == "group":
+                value = self.grouped(value, name)
+            else:  # the first's channels differ a hundredfold in size, so the second is exact too
+                value = self.linear(value, f"{name}.conv", exact=at < 2)
             if config["feat_extract_norm"] == "layer":
-                value = self.linear(value, f"{name}.conv", exact=at == 0)
                 value = self.norm(value, f"{name}.layer_norm")
-            else:
-                value = self.linear(value, f"{name}.conv") if at else self.grouped(value, name)
             value = graph("FastGelu", value)
         if "feature_projection.layer_norm.weight" in self.weights:
             value = self.norm(value, "feature_projection.layer_norm")
