@@ -10,7 +10,7 @@ from sklearn import metrics
 
 import isogloss
 from isogloss.evaluation.splits import k_fold
-from isogloss.models import trainer
+from isogloss.models import inventory
 
 
 @pytest.fixture(scope="module")
@@ -58,9 +58,9 @@ def test_random_labels_score_near_chance_and_a_random_split_flatters_them(accent
 
 
 def test_sound_units_are_fitted_on_the_training_side_only(training, unheard, monkeypatch):
-    heard, fit = [], trainer.fit_pooling
+    heard, fit = [], inventory.fit_sounds
     monkeypatch.setattr(
-        trainer, "fit_pooling", lambda c, entries, r: heard.extend(entries) or fit(c, entries, r)
+        inventory, "fit_sounds", lambda c, entries, r: heard.extend(entries) or fit(c, entries, r)
     )
     isogloss.evaluate(training, test=unheard, targets="dialect")
     assert {str(entry.clip.audio) for entry in heard} == set(training.table["path"])
