@@ -38,11 +38,12 @@ def test_test_labels_never_choose_the_layers(training, unheard):
 
 
 def test_any_onnx_embedding_model_serves(cued, tmp_path):
-    """Its embedding is the greatest power in each of 32 bands."""
+    """Its embedding is the greatest power in each of the warble's bands."""
     graph, times = Graph(), np.arange(256)
     bands = np.cos(np.pi * np.arange(32)[:, None, None] / 32 * times) * np.hanning(256)
     heard = graph("Conv", graph("Unsqueeze", "wave", [1]), bands.astype("f4"), strides=[61])
-    graph("ReduceMax", graph("Abs", heard), axes=[2], keepdims=0, outputs=["embedding"])
+    peaks = graph("ReduceMax", graph("Abs", heard), axes=[2], keepdims=0)
+    graph("Slice", peaks, [11], [16], [1], outputs=["embedding"])
     (tmp_path / "mine.onnx").write_bytes(graph.serialise(["wave"], ["embedding"]))
     isogloss.train(cued[0], encoder=tmp_path / "mine.onnx").save(tmp_path / "model")
     (tmp_path / "mine.onnx").write_text("no model")

@@ -130,9 +130,11 @@ def test_too_much_is_refused_and_the_server_goes_on(client, clip, tmp_path):
     assert client.post("/predict").status_code == 422
 
     with ExitStack() as waiting:
-        for _ in range(QUEUE + 5):
+        for _ in range(2 * QUEUE):
             waiting.enter_context(begun(client, "Content-Length: 999"))
-        wait_until(lambda: client.post("/predict").status_code == 503, 10)
+            if (status := client.post("/predict").status_code) != 422:
+                break
+        assert status == 503
         assert client.get("/health").status_code == 200
     wait_until(lambda: client.post("/predict").status_code != 503, 10)
     assert post(client, clip).json()["status"] == "ok"

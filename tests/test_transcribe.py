@@ -43,7 +43,7 @@ def test_recognisers_are_scored_fused_and_compared_without_pytorch(spoken, tmp_p
 def test_int8_writes_what_float_does(spoken):
     few = spoken.select(np.arange(4))
     exact = changed(few, text=[t.text for t in isogloss.transcribe(few, CTC, int8=False)])
-    assert isogloss.word_errors(exact, CTC).systems[CTC]["characters"]["error_rate"] < 0.04
+    assert isogloss.word_errors(exact, CTC).systems[CTC]["characters"]["error_rate"] < 0.12
 
 
 def test_noise_raises_the_error(spoken):

@@ -30,7 +30,7 @@ def fit_pooling(material: Material, rows: Array, recipe: Recipe) -> LinearPoolin
     if recipe.hears != "text":
         sounds = fit_sounds(material, [entry for _, entry in hearings], recipe)
     if recipe.hears != "audio":
-        speakers, said = material.table["speaker"].tolist(), defaultdict(list)
+        speakers, said = material.table["speaker"].tolist(), defaultdict[str, list[str]](list)
         for row, entry in (hearings[at] for at in spread_over(len(hearings), SAMPLE_TEXTS)):
             said[speakers[row]] += [heard.text for heard in material.windows(entry)]
         ngrams = NgramPooling.fit(map(" ".join, said.values()), recipe.ngrams, recipe.vocabulary)
@@ -50,7 +50,11 @@ def fit_sounds(material: Material, entries: Sequence[Entry], recipe: Recipe) -> 
     clusters = KMeans(units, init="random", n_init=1, max_iter=10, random_state=recipe.seed)
     centres = clusters.fit(sounds).cluster_centers_
     temperature = np.array([SOFTNESS * clusters.inertia_ / len(sounds) + 1e-6], np.float32)
-    moments = statistics.mean(axis=0), statistics.std(axis=0) + np.float32(1e-4)
+    # An embedding has no deviation within a window. That between windows must not be blown up.
+    spread = statistics.std(axis=0) + np.float32(1e-4)
+    of_means, of_deviations = np.split(spread, 2)
+    of_deviations[statistics[:, origin.size :].max(axis=0) < 1e-3 * of_means] = np.inf
+    moments = statistics.mean(axis=0), spread
     layers = np.array(windows[0].layers)
     pooling = SoundPooling(layers, origin, *moments, projection, centres, temperature, centres)
     memberships = pooling.memberships(sounds)

@@ -72,7 +72,8 @@ class NgramPooling:
 
 def spelled(text: str) -> str:
     """One form for each letter, and one space around each word."""
-    return f" {' '.join(unicodedata.normalize('NFC', text).split())} "
+    words = unicodedata.normalize("NFC", text).replace("’", "'").split()  # as keyboards curl it
+    return f" {' '.join(words)} "
 
 
 def hashed(text: str, lengths: tuple[int, ...]) -> Array:
