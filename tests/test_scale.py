@@ -129,3 +129,14 @@ def test_check_forecasts_the_cache(training, cache, cli, tmp_path):
     assert (
         "train will take about" in cli("check", write_table(training, tmp_path / "corpus.csv"))[1]
     )
+
+
+def test_a_swap_that_fails_halfway_keeps_the_old_model(model, speech, tmp_path, monkeypatch):
+    model.save(tmp_path / "model")
+    rename = Path.rename
+    monkeypatch.setattr(
+        Path, "rename", lambda old, new: 1 / 0 if old.suffix == ".partial" else rename(old, new)
+    )
+    with pytest.raises(ZeroDivisionError):
+        model.save(tmp_path / "model")
+    assert is_the_same(tmp_path / "model", model, speech)

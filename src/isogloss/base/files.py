@@ -128,9 +128,14 @@ def whole_folder(folder: Path, kind: str) -> Iterator[Path]:
         stamps = {path.relative_to(draft).as_posix(): _stamp(path) for path in _files(draft)}
         (draft / MANIFEST).write_text(json.dumps({kind: stamps}))
         require_replaceable(folder, kind)
-        if folder.exists():
-            folder.rename(draft.with_suffix(".old"))
-        draft.rename(folder)
+        former = draft.with_suffix(".old")
+        try:
+            if folder.exists():
+                folder.rename(former)
+            draft.rename(folder)
+        finally:
+            if former.exists() and not folder.exists():  # the swap failed halfway
+                former.rename(folder)
 
 
 def cached_folder(name: str, key: str, fill: Callable[[Path], None]) -> Path:
