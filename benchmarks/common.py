@@ -33,11 +33,12 @@ def show(what, figure, baseline=""):
     print(f"{what:<62} {figure:<30} {baseline}".rstrip(), flush=True)
 
 
-def write_wav(path, wave, rate=RATE):
+def write_wav(path, wave, rate=RATE, saved_as=None):
     frame = av.AudioFrame.from_ndarray(np.asarray(wave, np.float32)[None], "flt", "mono")
     frame.sample_rate = rate
     with av.open(path, "w") as file:
-        stream = file.add_stream("pcm_s16le", rate, layout="mono")
+        rate, layout = saved_as or (rate, "mono")
+        stream = file.add_stream("pcm_s16le", rate, layout=layout)
         file.mux([*stream.encode(frame), *stream.encode(None)])
     return path
 

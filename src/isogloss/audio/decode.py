@@ -122,6 +122,9 @@ def _audio_stream(source: Path | BinaryIO) -> Iterator[Any]:
         require_readable(source)
     file, protocols = (f"file:{source}", "file") if isinstance(source, Path) else (source, "none")
     options = {"format_whitelist": FORMATS, "protocol_whitelist": protocols}
+    if str(source).lower().endswith(".wav"):
+        # FFmpeg searches 32 packets for a hidden codec, which takes longer than encoding a word.
+        options["max_probe_packets"] = "1"
     try:
         with av.open(file, "r", container_options=options, metadata_errors="ignore") as container:
             if not container.streams.audio:
