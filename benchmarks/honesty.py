@@ -9,11 +9,10 @@ import pandas as pd
 from common import main, show, write_wav
 
 import isogloss
-from isogloss.audio import silero
 from isogloss.audio.clip import RATE
 from isogloss.audio.decode import read, resample
 from isogloss.audio.inspection import inspect
-from isogloss.audio.speech import SpeechDetector
+from isogloss.audio.silero import speech_detector
 from isogloss.base.threads import parallel
 from isogloss.evaluation.audit import audit
 from isogloss.evaluation.comparison import compare_clips
@@ -57,7 +56,7 @@ def equal_models(_):
 def conditions(data):
     corpus, detector = (
         isogloss.read_corpus(data / "accent-archive/ten-accents.csv"),
-        SpeechDetector(silero.build_graph()),
+        speech_detector(),
     )
     table, clips = corpus.table, corpus.clips()
     heard = list(parallel(lambda clip: inspect(clip, detector), clips))

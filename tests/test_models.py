@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 import isogloss
 from isogloss.encoders.listener import Listener
+from isogloss.models.blocks import Rounded
 from isogloss.models.ridge import INTERCEPT, Ridge
 
 RECIPES = {
@@ -159,3 +160,16 @@ def test_closed_form_hold_out_equals_real_refits(seed, penalty, drop):
     for group in np.unique(groups[used]):
         own = groups == group
         np.testing.assert_allclose(solution.held_out[own[used]], refit(used & ~own)[own], atol=1e-3)
+
+
+@given(st.integers(0, 999), st.integers(1, 450), st.integers(1, 70), st.sampled_from([0, 1e-6, 50]))
+def test_rounded_features_multiply_as_the_exact_ones_do(seed, count, width, size):
+    rng = np.random.default_rng(seed)
+    signs = rng.choice([-1, 1], (count, width))  # the extremes would overflow first
+    features = (size * signs * rng.random((count, width)) ** (seed % 3)).astype(np.float32)
+    block = Rounded(count, width)
+    for at, row in enumerate(features):
+        block.put(at, row)
+    kept = block.sums(np.eye(count, dtype=np.float32))
+    np.testing.assert_allclose(kept, features, atol=size / 179)
+    np.testing.assert_allclose(block.gram(), kept @ kept.T, atol=1e-5 * width * size**2)

@@ -27,7 +27,7 @@ model.save(sys.argv[1])
 @pytest.fixture
 def cache(model, tmp_path, monkeypatch):
     """An empty one, but for the encoder."""
-    shutil.copytree(Path(os.environ["ISOGLOSS_CACHE"], "encoders"), tmp_path / "cache/encoders")
+    shutil.copytree(Path(os.environ["ISOGLOSS_CACHE"], "graphs"), tmp_path / "cache/graphs")
     monkeypatch.setenv("ISOGLOSS_CACHE", str(tmp_path / "cache"))
     return tmp_path / "cache"
 

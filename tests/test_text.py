@@ -6,11 +6,11 @@ import pytest
 from helpers import changed, kinds, spelled_accents, without_torch, write_table
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.sparse import csr_array
 
 import isogloss
+from isogloss.models.blocks import Sparse, centred_gram
 from isogloss.models.ridge import Ridge
-from isogloss.models.sparse_ridge import FOLDS, SparseRidge, sparse_gram
+from isogloss.models.sparse_ridge import FOLDS, SparseRidge
 from isogloss.models.transcripts import WINDOW_LETTERS, text_windows
 
 
@@ -97,10 +97,12 @@ def test_windows_lose_no_letter_and_stay_short(text):
 @given(st.integers(0, 999))
 def test_conjugate_gradients_solve_what_the_exact_ridge_does(seed):
     rng = np.random.default_rng(seed)
-    features = csr_array((rng.random((60, 90)) < rng.random(90) / 5) / np.float32(3))
+    features = Sparse(60, 90)
+    for at, row in enumerate((rng.random((60, 90)) < rng.random(90) / 5) / 3):
+        features.put(at, row)
     classes, groups = np.arange(60) % 3, rng.permutation(60) % FOLDS
     classes[rng.choice(60, 5)] = -1
-    exact = Ridge(sparse_gram(features), 1.0).solve(classes, groups)
-    found = SparseRidge(features, 1.0).solve(classes, groups)
+    exact = Ridge(centred_gram(features), 1.0).solve(classes, groups)
+    found = SparseRidge(features.matrix, 1.0).solve(classes, groups)
     for part in ("dual", "held_out", "held_out_shares"):
         np.testing.assert_allclose(getattr(found, part), getattr(exact, part), atol=0.02)

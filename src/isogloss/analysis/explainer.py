@@ -13,8 +13,9 @@ from isogloss.audio.conditions import Meter
 from isogloss.audio.decode import AudioError
 from isogloss.audio.inspection import Inspection
 from isogloss.audio.speech import Window
-from isogloss.base.errors import InputError, listing, needs_extra
+from isogloss.base.errors import InputError, needs_extra
 from isogloss.base.threads import parallel, single_threaded_blas
+from isogloss.base.wording import listing
 from isogloss.encoders.heard import Heard
 from isogloss.models.labels import Label
 from isogloss.models.linear import LinearPooling

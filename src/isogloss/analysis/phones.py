@@ -13,7 +13,8 @@ from isogloss.analysis.attribution import Attribution
 from isogloss.audio.speech import Window
 from isogloss.base.arrays import Array
 from isogloss.base.checkpoint import WAV2VEC, Checkpoint
-from isogloss.base.errors import InputError, listing
+from isogloss.base.errors import InputError
+from isogloss.base.wording import listing
 from isogloss.corpus.annotations import Turn, read_tiers
 from isogloss.recognition.ctc import SPACE, Ctc
 from isogloss.recognition.folders import converted

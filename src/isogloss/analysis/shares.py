@@ -31,7 +31,7 @@ def share_out(
 ) -> Attribution:
     """`heard` holds every layer's frames. `directions` are those of `leaning_directions`."""
     weights, constant = reader.weights[answer], float(reader.offsets[answer])
-    of_sounds, of_text = np.split(weights, pooling.edges[1:])
+    of_sounds, of_text = np.split(weights, [pooling.sounds.size if pooling.sounds else 0])
     parts: dict[str, Any] = {}
     if pooling.sounds:
         windows = [window.frames for window in heard]

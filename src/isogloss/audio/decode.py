@@ -14,7 +14,8 @@ import numpy as np
 from isogloss.audio.clip import LONGEST_HOURS, RATE, Clip, Samples
 from isogloss.audio.truncation import is_cut_off
 from isogloss.base.arrays import Array
-from isogloss.base.errors import InputError, spoken_time
+from isogloss.base.errors import InputError
+from isogloss.base.wording import spoken_time
 
 LONGEST_S = LONGEST_HOURS * 3600
 BLOCK = 512 * 1024  # 33 s

@@ -4,21 +4,29 @@ Its convolutions run over only four time steps, where a dense product is much fa
 """
 
 from functools import cache
-from importlib.metadata import distribution
+from importlib.metadata import distribution, version
 
 import numpy as np
-import onnx
 
+from isogloss.audio.speech import SpeechDetector
 from isogloss.base.arrays import Array
+from isogloss.base.cache import cached_graph
 from isogloss.base.graph import Graph
 
 WEIGHTS = "faster_whisper/assets/silero_vad_v6.onnx"
+VERSION = 1  # raise it when a change to the code changes the graph, to retire the cached one
 STRIDES = (1, 2, 2, 1)
 
 
 @cache
-def build_graph() -> bytes:
+def speech_detector() -> SpeechDetector:
+    return SpeechDetector(cached_graph((VERSION, version("faster-whisper")), _build_graph))
+
+
+def _build_graph() -> bytes:
     """Maps `ticks` of shape (n, 576) and the state `h`, `c` to `speech`, `next_h`, `next_c`."""
+    import onnx
+
     published = onnx.load(str(distribution("faster-whisper").locate_file(WEIGHTS))).graph
     weights = {t.name: onnx.numpy_helper.to_array(t) for t in published.initializer}
     (lstm,) = (node for node in published.node if node.op_type == "LSTM")

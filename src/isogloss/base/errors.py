@@ -17,17 +17,6 @@ class Finding(Struct, frozen=True):
     message: str
 
 
-def listing(names: Iterable[object], most: int = 10) -> str:
-    """Join names for a message, and count those that do not fit."""
-    words = [str(name) for name in names]
-    rest = f" and {len(words) - most:,} more" if len(words) > most else ""
-    return ", ".join(words[:most]) + rest
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def abridged(findings: Iterable[Finding], most: int = 20) -> list[str]:
     """The messages, with a count in place of those past the first `most` of a kind."""
     kinds: dict[str, list[str]] = {}
@@ -39,17 +28,6 @@ def abridged(findings: Iterable[Finding], most: int = 20) -> list[str]:
         if len(found) > most:
             messages.append(f"And {len(found) - most:,} more ({kind}). `isogloss check` lists all.")
     return messages
-
-
-def percent(probability: float) -> str:
-    return ">99%" if probability > 0.99 else "<1%" if probability < 0.01 else f"{probability:.0%}"
-
-
-def spoken_time(seconds: float) -> str:
-    for unit, length in (("day", 86_400), ("hour", 3600), ("minute", 60)):
-        if seconds >= 2 * length:
-            return counted(round(seconds / length), unit)
-    return counted(max(round(seconds), 1), "second")
 
 
 @contextmanager

@@ -5,60 +5,24 @@ import itertools
 import json
 import os
 import shutil
-import time
 import uuid
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, TypeVar
 
 import msgspec
 from filelock import FileLock
-from platformdirs import user_cache_path
 
 from isogloss.base.errors import InputError
 
-CAP_GB = 20.0
 MANIFEST = ".isogloss"
 STAMPED_BYTES = 50_000_000
 LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}  # left by file browsers, never by a user
 
 PathLike = str | os.PathLike[str]
 Stored = TypeVar("Stored")
-
-
-def cache_folder(name: str) -> Path:
-    """A folder in the cache. Only its owner may read it, since it describes people's voices."""
-    folder = Path(os.environ.get("ISOGLOSS_CACHE") or user_cache_path("isogloss")) / name
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    return folder
-
-
-def trim_cache(name: str) -> None:
-    """Delete what was used longest ago, and the drafts that killed runs left."""
-    files, cap = [], cache_cap()
-    for path in cache_folder(name).glob("??/*"):
-        with suppress(OSError):
-            status = path.stat()
-            if not path.name.endswith(".partial"):
-                files.append((status.st_mtime, status.st_size, str(path)))
-            elif status.st_mtime < time.time() - 3600:
-                path.unlink()
-    excess = sum(size for _, size, _ in files) - cap
-    for _, size, oldest in sorted(files) if excess > 0 else []:
-        with suppress(OSError):
-            os.unlink(oldest)
-        if (excess := excess - size) <= 0:
-            break
-
-
-def cache_cap() -> float:
-    """In bytes."""
-    try:
-        return float(os.environ.get("ISOGLOSS_CACHE_GB", CAP_GB)) * 1e9
-    except ValueError as error:
-        raise InputError("ISOGLOSS_CACHE_GB must be a number of gigabytes.") from error
 
 
 def _beside(path: Path) -> Path:
@@ -123,7 +87,7 @@ def whole_folder(folder: Path, kind: str) -> Iterator[Path]:
     """Yield a draft folder, which takes the place of `folder` once it is complete."""
     require_replaceable(folder, kind)
     folder = folder.resolve()
-    with _draft_of(folder) as draft:
+    with draft_of(folder) as draft:
         yield draft
         stamps = {path.relative_to(draft).as_posix(): _stamp(path) for path in _files(draft)}
         (draft / MANIFEST).write_text(json.dumps({kind: stamps}))
@@ -138,19 +102,8 @@ def whole_folder(folder: Path, kind: str) -> Iterator[Path]:
                 former.rename(folder)
 
 
-def cached_folder(name: str, key: str, fill: Callable[[Path], None]) -> Path:
-    """A folder in the cache, which the first caller fills."""
-    folder = cache_folder(name) / key
-    with FileLock(folder.with_suffix(".lock")):
-        if not folder.is_dir():
-            with _draft_of(folder) as draft:
-                fill(draft)
-                draft.rename(folder)
-    return folder
-
-
 @contextmanager
-def _draft_of(folder: Path) -> Iterator[Path]:
+def draft_of(folder: Path) -> Iterator[Path]:
     """A hidden folder beside this one. Success also clears away the drafts of killed runs."""
     folder.parent.mkdir(parents=True, exist_ok=True)
     draft = _beside(folder)

@@ -1,10 +1,10 @@
 """Writes an ONNX graph as a series of function calls."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from onnx import NodeProto, TensorProto, helper, numpy_helper
+from numpy.typing import DTypeLike
 
 from isogloss.base.arrays import Array
 from isogloss.base.errors import InputError
@@ -17,23 +17,22 @@ class Graph:
     """Values are named by strings. Any other argument of an operator becomes a constant."""
 
     def __init__(self) -> None:
-        self.nodes: list[NodeProto] = []
-        self.constants: list[TensorProto] = []
+        self._nodes: list[tuple[str, list[str], Sequence[str], dict[str, Any]]] = []
+        self._constants: dict[str, Array] = {}
 
     def __call__(
         self, operator: str, *arguments: Any, outputs: Sequence[str] = (), **attributes: Any
     ) -> str:
-        outputs = outputs or [f"value{len(self.nodes)}"]
-        domain = "com.microsoft" if operator in RUNTIME_OPERATORS else ""
-        inputs = [self._name(argument) for argument in arguments]
-        self.nodes.append(helper.make_node(operator, inputs, outputs, domain=domain, **attributes))
+        outputs = outputs or [f"value{len(self._nodes)}"]
+        attributes["domain"] = "com.microsoft" if operator in RUNTIME_OPERATORS else ""
+        self._nodes.append((operator, list(map(self._name, arguments)), outputs, attributes))
         return outputs[0]
 
     def _name(self, argument: Any) -> str:
         if isinstance(argument, str):
             return argument
-        name = f"constant{len(self.constants)}"
-        self.constants.append(numpy_helper.from_array(np.asarray(argument), name))
+        name = f"constant{len(self._constants)}"
+        self._constants[name] = np.asarray(argument)
         return name
 
     def linear(self, value: str, weight: Array, bias: Array, *, int8: bool = False) -> str:
@@ -53,15 +52,28 @@ class Graph:
         return self("Add", product, bias) if bias.any() else product
 
     def serialise(
-        self, inputs: Sequence[str], outputs: Sequence[str], notes: dict[str, str] | None = None
+        self,
+        inputs: Sequence[str] | Mapping[str, DTypeLike],
+        outputs: Sequence[str],
+        notes: dict[str, str] | None = None,
     ) -> bytes:
-        ends = [
-            [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in names]
-            for names in (inputs, outputs)
-        ]
-        if sum(len(constant.raw_data) for constant in self.constants) > MOST_BYTES:
+        """All outputs are float32, as are inputs whose type is not given."""
+        from onnx import helper, numpy_helper
+
+        def described(name: str) -> Any:
+            kind = inputs.get(name, "f4") if isinstance(inputs, Mapping) else "f4"
+            number = helper.np_dtype_to_tensor_dtype(np.dtype(kind))
+            return helper.make_tensor_value_info(name, number, None)
+
+        if sum(array.nbytes for array in self._constants.values()) > MOST_BYTES:
             raise InputError("The model is over ONNX's 2 GB. Use int8, or lower `encoder.layers`.")
-        graph = helper.make_graph(self.nodes, "isogloss", ends[0], ends[1], self.constants)
+        graph = helper.make_graph(
+            [helper.make_node(operator, a, b, **more) for operator, a, b, more in self._nodes],
+            "isogloss",
+            list(map(described, inputs)),
+            list(map(described, outputs)),
+            [numpy_helper.from_array(array, name) for name, array in self._constants.items()],
+        )
         opsets = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
         model = helper.make_model(graph, opset_imports=opsets, ir_version=8)
         helper.set_model_props(model, notes or {})

@@ -3,7 +3,8 @@
 import os
 from pathlib import Path
 
-from isogloss.base.errors import InputError, listing
+from isogloss.base.errors import InputError
+from isogloss.base.wording import listing
 
 REVISIONS = {
     "onnx-community/pyannote-segmentation-3.0": "733a93b6473d019a773298e08cefa686894b1854",

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Exit, Option
 
 import isogloss
-from isogloss.base.errors import counted, spoken_time
+from isogloss.base.wording import counted, spoken_time
 from isogloss.cli.options import (
     Cluster,
     CorpusPath,

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from isogloss.base.errors import percent
+from isogloss.base.wording import percent
 
 if TYPE_CHECKING:
     from isogloss.models.prediction import Prediction

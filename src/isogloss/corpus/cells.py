@@ -8,7 +8,8 @@ from functools import partial
 import pandas as pd
 
 from isogloss.audio.clip import parse_channel
-from isogloss.base.errors import Finding, InputError, listing
+from isogloss.base.errors import Finding, InputError
+from isogloss.base.wording import listing
 from isogloss.corpus.corpus import NOT_LABELS, ORIGIN, POSITION
 from isogloss.corpus.numbers import parse_degrees, parse_seconds
 

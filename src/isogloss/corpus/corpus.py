@@ -10,7 +10,8 @@ import pandas as pd
 
 from isogloss.audio.clip import Clip
 from isogloss.base.arrays import Array
-from isogloss.base.errors import Finding, InputError, listing
+from isogloss.base.errors import Finding, InputError
+from isogloss.base.wording import listing
 
 COORDINATES = "coordinates"
 FEWEST_PLACES = 3  # for a map

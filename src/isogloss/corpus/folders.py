@@ -6,7 +6,8 @@ from pathlib import Path, PureWindowsPath
 import pandas as pd
 
 from isogloss.audio.decode import SUFFIXES
-from isogloss.base.errors import Finding, InputError, listing
+from isogloss.base.errors import Finding, InputError
+from isogloss.base.wording import listing
 from isogloss.corpus.annotations import read_tiers
 from isogloss.corpus.cells import folded
 from isogloss.corpus.corpus import ORIGIN

@@ -7,8 +7,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from isogloss.base.errors import Finding, InputError, counted, listing
+from isogloss.base.errors import Finding, InputError
 from isogloss.base.sphere import paired_km, to_vectors
+from isogloss.base.wording import counted, listing
 from isogloss.corpus.corpus import COORDINATES, FEWEST_PLACES, ORIGIN, POSITION, Corpus, is_known
 
 FEW_SPEAKERS = 5

@@ -7,7 +7,8 @@ from pathlib import Path
 import pandas as pd
 
 from isogloss.audio.clip import parse_channel
-from isogloss.base.errors import Finding, InputError, abridged, listing
+from isogloss.base.errors import Finding, InputError, abridged
+from isogloss.base.wording import listing
 from isogloss.corpus.cells import FAULT, clean, folded, without_bad_positions
 from isogloss.corpus.corpus import ORIGIN, POSITION, Corpus, column_name
 from isogloss.corpus.folders import annotation_beside

@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
-from isogloss.base.errors import Finding, InputError, listing
+from isogloss.base.errors import Finding, InputError
+from isogloss.base.wording import listing
 from isogloss.corpus.cells import folded
 from isogloss.corpus.corpus import ORIGIN, column_name
 

@@ -5,7 +5,8 @@ from pathlib import PureWindowsPath
 import pandas as pd
 
 from isogloss.audio.decode import SUFFIXES
-from isogloss.base.errors import Finding, InputError, listing
+from isogloss.base.errors import Finding, InputError
+from isogloss.base.wording import listing
 from isogloss.corpus.cells import FAULT, folded
 from isogloss.corpus.corpus import ORIGIN
 from isogloss.corpus.layouts import ANNOTATIONS

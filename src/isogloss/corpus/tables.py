@@ -11,7 +11,8 @@ from pathlib import Path
 import pandas as pd
 from bs4.dammit import UnicodeDammit
 
-from isogloss.base.errors import InputError, listing
+from isogloss.base.errors import InputError
+from isogloss.base.wording import listing
 from isogloss.corpus.corpus import ORIGIN, column_name
 
 MOST_ROWS = 1_000_000

@@ -10,7 +10,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from isogloss.base.errors import Finding, InputError, listing
+from isogloss.base.errors import Finding, InputError
+from isogloss.base.wording import listing
 from isogloss.corpus.annotations import UNTRANSCRIBED, Tier, read_tiers
 from isogloss.corpus.cells import FAULT, folded
 from isogloss.corpus.corpus import ORIGIN

@@ -1,13 +1,12 @@
 """Makes the encoder that a recipe names. A model is fetched and converted once."""
 
-import hashlib
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from isogloss.base import hub
+from isogloss.base.cache import cache_key, cached_graph
 from isogloss.base.checkpoint import ECAPA, WAV2VEC, Checkpoint
 from isogloss.base.errors import InputError, needs_extra
-from isogloss.base.files import cache_folder, whole_file
 from isogloss.encoders.encoder import (
     BANDS_KEY,
     LAYERS_KEY,
@@ -33,18 +32,13 @@ def build_encoder(settings: EncoderSettings, device: str = "cpu") -> Encoder:
         if not Path(settings.name).is_file():
             raise InputError(f"There is no file {settings.name}. Check its name and folder.")
         return GraphEncoder(Path(settings.name).read_bytes(), settings.name)
-    key = hashlib.sha256(repr((VERSION, settings, hub.version(settings.name))).encode()).hexdigest()
+    facts = VERSION, settings, hub.version(settings.name)
     if device == "cuda":
         network = frozen_network(settings)
         from isogloss.neural.frozen import Batcher
 
-        return GpuEncoder(Batcher(network, device), network.layers, key)
-    path = cache_folder("encoders") / f"{key[:32]}.onnx"
-    if not path.exists():
-        graph = _graph(settings)
-        with whole_file(path, durable=True) as file:
-            file.write(graph)
-    return GraphEncoder(path.read_bytes(), settings.name)
+        return GpuEncoder(Batcher(network, device), network.layers, cache_key(facts))
+    return GraphEncoder(cached_graph(facts, lambda: _graph(settings)), settings.name)
 
 
 def audio_checkpoint(name: str) -> Checkpoint:

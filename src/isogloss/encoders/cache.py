@@ -19,7 +19,8 @@ from isogloss.audio.decode import AudioError
 from isogloss.audio.inspection import Inspection
 from isogloss.audio.speech import Window
 from isogloss.base.arrays import Array
-from isogloss.base.files import cache_folder, whole_file
+from isogloss.base.cache import cache_folder
+from isogloss.base.files import whole_file
 from isogloss.base.threads import parallel
 from isogloss.encoders.encoder import GpuEncoder
 from isogloss.encoders.heard import Heard

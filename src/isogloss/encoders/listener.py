@@ -13,6 +13,7 @@ from isogloss.audio.conditions import Meter
 from isogloss.audio.inspection import fingerprint
 from isogloss.audio.mel import levelled
 from isogloss.audio.speech import SpeechDetector, Window
+from isogloss.base.cache import cache_key
 from isogloss.base.threads import parallel
 from isogloss.encoders.encoder import FRAME_S, Encoder
 from isogloss.encoders.heard import Frames, Heard
@@ -44,7 +45,7 @@ class Listener:
     def key(self, clip: Clip) -> str:
         """The same wherever the same would be heard."""
         parts = fingerprint(clip), self._identity, self.encoder and self.encoder.identity(clip)
-        return hashlib.sha256(repr(parts).encode()).hexdigest()
+        return cache_key(parts)
 
     def windows(self, clip: Clip, meter: Meter) -> Iterator[Window]:
         return self.detector.windows(clip, self.window_s, meter, whole_words=bool(self.scribe))

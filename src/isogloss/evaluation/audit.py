@@ -11,7 +11,8 @@ from sklearn.tree import DecisionTreeClassifier
 
 from isogloss.audio.inspection import Inspection
 from isogloss.base.arrays import Array
-from isogloss.base.errors import Finding, listing
+from isogloss.base.errors import Finding
+from isogloss.base.wording import listing
 from isogloss.corpus.corpus import COORDINATES, NOT_LABELS, is_known
 from isogloss.corpus.duplicates import duplicate_findings
 from isogloss.corpus.groups import linked, why_not_sites

@@ -10,7 +10,8 @@ import pandas as pd
 from isogloss.audio.clip import Clip
 from isogloss.audio.transforms import Noise
 from isogloss.base.arrays import Array, spread_over
-from isogloss.base.errors import InputError, listing
+from isogloss.base.errors import InputError
+from isogloss.base.wording import listing
 from isogloss.corpus.corpus import COORDINATES, is_known
 from isogloss.corpus.groups import shuffled_groups
 from isogloss.evaluation.answers import answer

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from isogloss.base.arrays import Array
-from isogloss.base.errors import Finding, InputError, counted, listing
+from isogloss.base.errors import Finding, InputError
+from isogloss.base.wording import counted, listing
 from isogloss.corpus.cells import PARSERS, folded
 from isogloss.corpus.corpus import COORDINATES, Corpus
 from isogloss.evaluation.splits import refuse_shared_speakers

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from isogloss.base.arrays import Array
-from isogloss.base.errors import Finding, InputError, listing
+from isogloss.base.errors import Finding, InputError
+from isogloss.base.wording import listing
 from isogloss.corpus.corpus import COORDINATES, Corpus, is_known
 from isogloss.corpus.groups import linked, why_not_sites
 from isogloss.corpus.labels import label_findings, require_learnable

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from isogloss.base.arrays import Array
-from isogloss.base.errors import InputError, listing
+from isogloss.base.errors import InputError
+from isogloss.base.wording import listing
 
 Prior = Mapping[str, float]
 

@@ -1,9 +1,10 @@
 """Pools a corpus into a bounded number of training examples."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from isogloss.base.progress import track
 from isogloss.base.threads import parallel
 from isogloss.corpus.corpus import target_columns
 from isogloss.corpus.groups import voices
+from isogloss.models.blocks import Block, Sparse
 from isogloss.models.familiarity import Familiarity
 from isogloss.models.material import Material
 from isogloss.models.pooling import Pooling, Totals
@@ -27,13 +29,19 @@ class Examples:
     Where that would be too many, a speaker's windows share a quota of examples.
     """
 
-    features: Array
-    sparse: csr_array  # the rest of the features
+    blocks: dict[str, Block]
     gists: Array
     speakers: Array
     rows: Array  # a row of the table that has the example's speaker and labels
     seconds: Array
     whole: Array
+
+    @property
+    def matrix(self) -> csr_array:
+        """The features, where one sparse block holds them all."""
+        (block,) = self.blocks.values()
+        assert isinstance(block, Sparse)
+        return block.matrix
 
     @property
     def familiarity(self) -> Callable[[], Familiarity]:
@@ -62,11 +70,10 @@ def pool_examples(
     targets: Sequence[str],
     pooling: Pooling,
     most: int,
-    dense: int | None = None,
+    layout: Mapping[str, tuple[type[Block], int]],
 ) -> Examples:
-    """The features past the first `dense` are mostly zero."""
-    entries, dense = material.entries, pooling.size if dense is None else dense
-    chosen = np.flatnonzero(rows)
+    """`layout` has the kind and the width of each part of the pooling's vector, in order."""
+    entries, chosen = material.entries, np.flatnonzero(rows)
     speakers = [
         chosen[at]
         for at in pd.Series(chosen).groupby(voices(material.table, targets)[rows]).indices.values()
@@ -78,17 +85,14 @@ def pool_examples(
     parts = _quotas(windows, most - len(copies))
     starts = np.append(0, np.cumsum(parts + 1))
     count = starts[-1] + len(copies)
-    features, owners, seconds = (
-        np.empty((count, dense), np.float32),
-        np.empty(count, int),
-        np.empty(count),
-    )
-    columns, values, gists = (list[Array]([np.zeros(0)]) * count for _ in range(3))
+    blocks = {name: kind(count, width) for name, (kind, width) in layout.items()}
+    edges = np.cumsum([0, *(width for _, width in layout.values())])
+    owners, seconds, gists = np.empty(count, int), np.empty(count), [np.zeros(0, "f4")] * count
 
     def put(at: int, row: int, totals: Totals) -> None:
-        features[at], rest = np.split(pooling.vector(totals), [dense])
-        columns[at] = np.flatnonzero(rest != 0).astype(np.int32)
-        values[at], gists[at] = rest[columns[at]], pooling.gist(totals).astype(np.float32)
+        vector, gists[at] = pooling.vector(totals), pooling.gist(totals).astype(np.float32)
+        for block, (start, end) in zip(blocks.values(), pairwise(edges), strict=True):
+            block.put(at, vector[start:end])
         owners[at], seconds[at] = row, totals.seconds
 
     def pool_speaker(index: int) -> None:
@@ -113,13 +117,9 @@ def pool_examples(
 
     list(track(parallel(pool_speaker, range(len(speakers))), "Pooling", len(speakers), "speaker"))
     list(parallel(pool_copy, range(len(copies))))
-    ends = np.cumsum([0, *map(len, columns)])
-    ends = ends.astype(np.int32) if ends[-1] < 2**31 else ends
-    shape = count, pooling.size - dense
-    sparse = csr_array((np.concatenate(values), np.concatenate(columns), ends), shape)
     whole = np.isin(np.arange(count), starts[:-1])
     who = pd.factorize(material.table["speaker"])[0][owners]
-    return Examples(features, sparse, np.array(gists), who, owners, seconds, whole)
+    return Examples(blocks, np.array(gists), who, owners, seconds, whole)
 
 
 def _quotas(windows: Array, most: int) -> Array:

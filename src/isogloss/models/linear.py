@@ -25,9 +25,11 @@ class LinearPooling:
         return sum(part.size for part in self.parts)
 
     @property
-    def edges(self) -> list[int]:
-        """Where a vector's statistics end, and where its sound units do. N-grams follow."""
-        return [self.sounds.split, self.sounds.size] if self.sounds else [0, 0]
+    def widths(self) -> dict[str, int]:
+        """Of a vector's parts, in order."""
+        sounds, ngrams = self.sounds, self.ngrams
+        audio = {"statistics": sounds.split, "units": sounds.centres.size} if sounds else {}
+        return audio | ({"text": ngrams.size} if ngrams else {})
 
     def totals(self, heard: Heard) -> Totals:
         sums = (pair for part in self.parts for pair in part.totals(heard).sums.items())

@@ -6,11 +6,10 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from functools import partial
 
-from isogloss.audio import silero
-from isogloss.audio.speech import SpeechDetector
+from isogloss.audio.silero import speech_detector
+from isogloss.base.cache import cache_cap, trim_cache
 from isogloss.base.devices import choose_device
 from isogloss.base.errors import InputError, needs_extra
-from isogloss.base.files import cache_cap, trim_cache
 from isogloss.corpus.corpus import Corpus
 from isogloss.encoders.building import build_encoder
 from isogloss.encoders.cache import ClipCache
@@ -29,7 +28,7 @@ def build_listener(recipe: Recipe, device: str = "cpu") -> Listener:
         encoder = build_encoder(recipe.encoder, choose_device(device))
     if recipe.hears != "audio":
         transcriber = Transcriber.build(recipe.recognition, choose_device(device))
-    return assemble_listener(recipe, SpeechDetector(silero.build_graph()), encoder, transcriber)
+    return assemble_listener(recipe, speech_detector(), encoder, transcriber)
 
 
 @contextmanager

@@ -11,8 +11,9 @@ import pandas as pd
 from isogloss.audio.clip import Clip
 from isogloss.audio.inspection import Inspection
 from isogloss.base.arrays import Array
-from isogloss.base.errors import Finding, listing
+from isogloss.base.errors import Finding
 from isogloss.base.progress import tell, track
+from isogloss.base.wording import listing
 from isogloss.corpus.duplicates import find_originals
 from isogloss.corpus.groups import linked
 from isogloss.corpus.usable import unusable_findings, usable_rows

@@ -14,9 +14,10 @@ from isogloss.audio.conditions import Meter
 from isogloss.audio.decode import AudioError
 from isogloss.audio.inspection import Inspection
 from isogloss.base.arrays import Array
-from isogloss.base.errors import InputError, listing
+from isogloss.base.errors import InputError
 from isogloss.base.files import PathLike
 from isogloss.base.threads import parallel, single_threaded_blas
+from isogloss.base.wording import listing
 from isogloss.encoders.cache import ClipCache
 from isogloss.encoders.listener import Listener
 from isogloss.models.asking import Asking, Prior

@@ -15,7 +15,8 @@ from isogloss.base.errors import InputError
 from isogloss.corpus.corpus import COORDINATES
 from isogloss.corpus.groups import linked, shuffled_groups, voices
 from isogloss.encoders.building import audio_checkpoint
-from isogloss.models.examples import pool_examples
+from isogloss.models.blocks import Sparse
+from isogloss.models.examples import Examples, pool_examples
 from isogloss.models.familiarity import Familiarity
 from isogloss.models.lessons import Learned, Lesson
 from isogloss.models.material import Material
@@ -94,15 +95,19 @@ def train_network(
         first = layers[0][0] / body.spread.cpu().numpy()
         layers[0] = first, layers[0][1] - first @ body.mean.cpu().numpy()
     pooling = NetworkPooling(recipe, None if frozen else body, layers, spans)
-    examples = pool_examples(material, rows & held_out, targets, pooling, recipe.most_examples)
+
+    def pooled(chosen: Array) -> Examples:
+        layout = {"outputs": (Sparse, pooling.size)}
+        return pool_examples(material, chosen, targets, pooling, recipe.most_examples, layout)
+
+    examples = pooled(rows & held_out)
     readers, fits = {}, {}
     for name, output, (start, end, _) in zip(targets, outputs, spans, strict=True):
         readers[name], fits[name] = output.reader(examples, groups, slice(start, end), recipe)
 
     def familiarity() -> Familiarity:
         sample = np.flatnonzero(rows)[spread_over(int(rows.sum()), FAMILIAR_ROWS)]
-        chosen = np.isin(np.arange(len(rows)), sample)
-        return pool_examples(material, chosen, targets, pooling, recipe.most_examples).familiarity()
+        return pooled(np.isin(np.arange(len(rows)), sample)).familiarity()
 
     return Learned(lesson, recipe, rows, pooling, readers, fits, familiarity, epochs)
 

@@ -51,11 +51,12 @@ class Output:
         self, examples: Examples, groups: Array, span: slice, recipe: Recipe
     ) -> tuple[Reader, TargetFit]:
         numbers = self.classes.numbers[examples.rows]
-        scores = examples.features[:, span] @ self.scores.T + self.offsets
+        outputs = examples.matrix.toarray()
+        scores = outputs[:, span] @ self.scores.T + self.offsets
         shares = np.broadcast_to(self.shares, scores.shape)
         facts = numbers, groups[examples.rows], examples.seconds, examples.whole
         held_out = HeldOut(scores, shares, *facts).select(numbers >= 0)
         head, scaling, score = self.classes.calibrate(held_out, self.shares, recipe.places).finish()
-        weights = np.zeros((len(self.scores), examples.features.shape[1]), np.float32)
+        weights = np.zeros((len(self.scores), outputs.shape[1]), np.float32)
         weights[:, span] = scaling.T @ self.scores
         return Reader(head, weights, (self.offsets @ scaling).astype(np.float32)), TargetFit(score)

@@ -10,8 +10,9 @@ import msgspec
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from isogloss.base.errors import InputError, listing
+from isogloss.base.errors import InputError
 from isogloss.base.files import PathLike
+from isogloss.base.wording import listing
 from isogloss.encoders.settings import KNOWN_LAYERS, EncoderSettings
 from isogloss.neural.settings import Network, Positive, Training
 from isogloss.recognition.settings import Recognition

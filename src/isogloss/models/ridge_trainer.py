@@ -1,6 +1,6 @@
 """Fits targets on a corpus's examples, by ridge regression."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +11,7 @@ from isogloss.base.errors import Finding
 from isogloss.base.progress import track
 from isogloss.base.threads import parallel
 from isogloss.corpus.corpus import COORDINATES
+from isogloss.models.blocks import Block, Rounded, Sparse, centred_gram
 from isogloss.models.calibration import HeldOut
 from isogloss.models.card import TargetFit
 from isogloss.models.examples import fitting_rows, pool_examples
@@ -20,7 +21,7 @@ from isogloss.models.material import Material
 from isogloss.models.reader import Head, Reader
 from isogloss.models.recipe import Recipe, RidgeSetting
 from isogloss.models.ridge import INTERCEPT, Ridge
-from isogloss.models.sparse_ridge import SparseRidge, sparse_gram
+from isogloss.models.sparse_ridge import SparseRidge
 from isogloss.models.targets import Calibration, Classes
 
 MOST_OUTPUTS = 2000  # the weights of this many classes or sites are held at once
@@ -49,35 +50,35 @@ class RidgeTrainer:
         most = self._most_examples(material, rows)
         self._rows = rows = fitting_rows(table, rows, targets, most_speakers(most))
         self._pooling = fit_pooling(material, rows, recipe)
-        split, dense = self._pooling.edges
-        self._examples = examples = pool_examples(
-            material, rows, targets, self._pooling, most, dense
-        )
-        self._table = table.iloc[examples.rows]
+        layout: dict[str, tuple[type[Block], int]] = {
+            name: (Sparse if name == "text" else Rounded, width)
+            for name, width in self._pooling.widths.items()
+        }
+        self._examples = pool_examples(material, rows, targets, self._pooling, most, layout)
+        self._table = table.iloc[self._examples.rows]
+        self._sizes = {"text": 1.0}
+        self._ridges = self._candidates()
 
-        sums = examples.features.sum(axis=0, dtype=float), examples.sparse.sum(axis=0)
-        self._mean = np.concatenate(sums, dtype=np.float32) / len(examples.rows)
-        self._ridges: dict[RidgeSetting, Ridge | SparseRidge]
-        if len(examples.rows) > recipe.most_examples:
+    def _candidates(self) -> Mapping[RidgeSetting, Ridge | SparseRidge]:
+        examples, settings = self._examples, self._recipe.ridge
+        if len(examples.rows) > self._recipe.most_examples:
             # Single sentences need the strongest penalty, and each other would take as long.
-            setting = max(recipe.ridge, key=lambda setting: setting.penalty)
-            self._sizes, self._ridges = (
-                np.ones(3),
-                {setting: SparseRidge(examples.sparse, setting.penalty)},
-            )
-            return
-        np.subtract(examples.features, self._mean[:dense], out=examples.features)
-        blocks = np.split(examples.features, [split], axis=1)
-        grams = {at: block @ block.T for at, block in enumerate(blocks) if block.size}
-        grams |= {2: sparse_gram(examples.sparse)} if self._pooling.ngrams else {}
-        self._sizes = np.array(
-            [grams[at].diagonal().mean() if at in grams else 1 for at in range(3)]
-        )
-        distinct = {(s.penalty, *self._blend(s)): s for s in reversed(recipe.ridge)}
-        self._ridges = {
+            setting = max(settings, key=lambda setting: setting.penalty)
+            return {setting: SparseRidge(examples.matrix, setting.penalty)}
+        grams = {name: centred_gram(block) for name, block in examples.blocks.items()}
+        self._sizes = {name: float(gram.diagonal().mean()) for name, gram in grams.items()}
+        distinct = {(s.penalty, *self._blend(s).values()): s for s in reversed(settings)}
+        return {
             setting: Ridge(_weighted_sum(grams, self._blend(setting)), setting.penalty)
             for setting in reversed(distinct.values())
         }
+
+    def _blend(self, setting: RidgeSetting) -> dict[str, float]:
+        """The weight of each block."""
+        text = {"audio": 0, "text": 1, "both": setting.text}[self._recipe.hears]
+        statistics = setting.statistics * (1 - text)
+        shares = {"statistics": statistics, "units": 1 - text - statistics, "text": text}
+        return {name: shares[name] / max(size, 1e-9) for name, size in self._sizes.items()}
 
     def _most_examples(self, material: Material, rows: Array) -> int:
         """Text alone is sparse, so that many more examples fit, at a cost for each class."""
@@ -88,12 +89,6 @@ class RidgeTrainer:
         most = int(TEXT_EXAMPLES * most)
         crowded = material.table["speaker"][rows].nunique() > most_speakers(most)
         return MOST_SENTENCES if crowded or seconds * self._outputs < SENTENCE_WORK else most
-
-    def _blend(self, setting: RidgeSetting) -> Array:
-        """The weights of the statistics, the sound units and the n-grams."""
-        text = {"audio": 0, "text": 1, "both": setting.text}[self._recipe.hears]
-        audio = np.array([setting.statistics, 1 - setting.statistics]) * (1 - text)
-        return np.asarray(np.append(audio, text) / np.maximum(self._sizes, 1e-9), np.float32)
 
     def learn(self, lessons: Sequence[Lesson]) -> Iterator[list[Learned]]:
         size = max(MOST_OUTPUTS // self._outputs, 1)
@@ -137,31 +132,27 @@ class RidgeTrainer:
         return Fit(head, dual @ scaling.astype(np.float32), setting, score)
 
     def _readers(self, fits: Sequence[Fit]) -> list[Reader]:
-        """Turn fits into weights on the features, in one pass over the examples."""
+        """Turn fits into weights on the centred features, in one pass over the examples."""
         duals = np.concatenate([fit.dual for fit in fits], axis=1).T
-        widths, examples, edges = (
-            [f.dual.shape[1] for f in fits],
-            self._examples,
-            self._pooling.edges,
-        )
-        weights = np.empty((len(duals), self._pooling.size), np.float32)
-        weights[:, : edges[1]] = duals @ examples.features
-        centring = np.outer(duals.sum(axis=1), self._mean[edges[1] :])
-        weights[:, edges[1] :] = duals @ examples.sparse - centring
-        blends = np.repeat([self._blend(fit.setting) for fit in fits], widths, axis=0)
-        for block, blend in zip(np.split(weights, edges, axis=1), blends.T, strict=True):
-            block *= blend[:, None]
-        offsets = INTERCEPT * duals.sum(axis=1) - weights @ self._mean
-        parts = (np.split(array, np.cumsum(widths)[:-1]) for array in (weights, offsets))
-        return [Reader(fit.head, *arrays) for fit, *arrays in zip(fits, *parts, strict=True)]
+        even = np.full(duals.shape[1], 1 / duals.shape[1], np.float32)
+        weightings = np.vstack([duals - duals.mean(axis=1, keepdims=True), even])
+        sizes, parts = [fit.dual.shape[1] for fit in fits], []
+        for name, block in self._examples.blocks.items():
+            parts.append(block.sums(weightings))
+            blends = [self._blend(fit.setting)[name] for fit in fits]
+            parts[-1][:-1] *= np.repeat(blends, sizes)[:, None]
+        weights, (mean,) = np.split(np.hstack(parts), [-1])
+        offsets = INTERCEPT * duals.sum(axis=1) - weights @ mean
+        own = (np.split(array, np.cumsum(sizes)[:-1]) for array in (weights, offsets))
+        return [Reader(fit.head, *arrays) for fit, *arrays in zip(fits, *own, strict=True)]
 
 
-def _weighted_sum(grams: dict[int, Array], weights: Array) -> Array:
+def _weighted_sum(grams: dict[str, Array], weights: dict[str, float]) -> Array:
     """Row by row, since a temporary of this size would raise the peak memory."""
     total = np.zeros_like(next(iter(grams.values())))
-    for at, gram in grams.items():
+    for name, gram in grams.items():
         for row, part in zip(total, gram, strict=True):
-            row += weights[at] * part
+            row += weights[name] * part
     return total
 
 

@@ -1,4 +1,4 @@
-"""Ridge regression on n-grams: their Gram matrix or, for many examples, conjugate gradients."""
+"""Ridge regression on the n-grams of too many examples for a Gram matrix: conjugate gradients."""
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -9,22 +9,6 @@ from isogloss.models.ridge import INTERCEPT, Solution
 
 FOLDS = 5
 TOLERANCE, MOST_STEPS = 0.01, 60
-COMMON = 0.04  # an n-gram in this share of the examples multiplies faster as a dense column
-CHUNK = 4096
-
-
-def sparse_gram(features: csr_array) -> Array:
-    """Of the centred features."""
-    columns = features.tocsc()
-    common = np.diff(columns.indptr) > COMMON * features.shape[0]
-    rare = columns[:, np.flatnonzero(~common)]
-    gram: Array = (rare @ rare.T).toarray(order="C")
-    for chosen in np.array_split(np.flatnonzero(common), common.sum() // CHUNK + 1):
-        dense = columns[:, chosen].toarray()
-        gram += dense @ dense.T
-    gram -= gram.mean(axis=0, dtype=float).astype(np.float32)
-    gram -= gram.mean(axis=1, dtype=float, keepdims=True).astype(np.float32)
-    return gram
 
 
 class SparseRidge:

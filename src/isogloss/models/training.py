@@ -6,9 +6,10 @@ from importlib.metadata import version
 
 import numpy as np
 
-from isogloss.base.errors import Finding, counted
+from isogloss.base.errors import Finding
 from isogloss.base.files import PathLike
 from isogloss.base.progress import tell
+from isogloss.base.wording import counted
 from isogloss.corpus.corpus import Corpus, is_known
 from isogloss.corpus.groups import why_not_sites
 from isogloss.corpus.labels import label_findings, require_learnable

@@ -1,6 +1,5 @@
 """The one training loop."""
 
-import hashlib
 import itertools
 import math
 import time
@@ -16,9 +15,11 @@ from lightning_fabric.plugins.environments import LightningEnvironment
 from safetensors import SafetensorError, safe_open
 
 from isogloss.base.arrays import Array
-from isogloss.base.errors import Finding, InputError, spoken_time
-from isogloss.base.files import cache_folder, trim_cache, whole_path
+from isogloss.base.cache import cache_folder, cache_key, trim_cache
+from isogloss.base.errors import Finding, InputError
+from isogloss.base.files import whole_path
 from isogloss.base.progress import tell, track
+from isogloss.base.wording import spoken_time
 from isogloss.neural.body import save_tensors
 from isogloss.neural.settings import Epoch, Training
 
@@ -56,7 +57,7 @@ def fit(
     """Leave the network, whose `forward` gives its loss, as it was in its best epoch."""
     if not settings.epochs:
         return []
-    key = hashlib.sha256(repr((VERSION, course.identity, settings, seed)).encode()).hexdigest()
+    key = cache_key((VERSION, course.identity, settings, seed))
     path = cache_folder("checkpoints") / key[:2] / key[2:40]
     path.parent.mkdir(exist_ok=True)
     with torch.random.fork_rng([0] if device == "cuda" else []):

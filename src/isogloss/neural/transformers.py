@@ -11,8 +11,9 @@ import torch
 import transformers
 
 from isogloss.audio.mel import HOP, LEVEL, WINDOW, mel_filters
-from isogloss.base.errors import InputError, listing
+from isogloss.base.errors import InputError
 from isogloss.base.hub import REVISIONS
+from isogloss.base.wording import listing
 from isogloss.neural.body import AudioBody, Body, power_spectra
 
 # These draw from NumPy's global generator or skip layers, and the recipe has its own masks.

@@ -1,14 +1,13 @@
 """Recognisers in the form that runs: CTranslate2 for Whisper, and ONNX for the others."""
 
-import hashlib
 import shutil
 from functools import partial
 from pathlib import Path
 
 from isogloss.base import hub
+from isogloss.base.cache import cached_folder
 from isogloss.base.checkpoint import WAV2VEC, Checkpoint
 from isogloss.base.errors import InputError
-from isogloss.base.files import cached_folder
 from isogloss.recognition.ctc import GRAPH, Ctc, convert_ctc
 from isogloss.recognition.settings import Recognition
 from isogloss.recognition.words import Recogniser
@@ -19,8 +18,8 @@ READY_MADE = ("model.bin", "config.json", "tokenizer.json", "vocabulary.json voc
 
 def converted(name: str, int8: bool) -> Path:
     """It is made once, and kept in the cache."""
-    key = hashlib.sha256(repr((VERSION, name, hub.version(name), int8)).encode()).hexdigest()
-    return cached_folder("recognisers", key[:32], partial(convert, name, int8))
+    facts = VERSION, name, hub.version(name), int8
+    return cached_folder("recognisers", facts, partial(convert, name, int8))
 
 
 def convert(name: str, int8: bool, folder: Path) -> None:

@@ -4,7 +4,8 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from isogloss.base.errors import InputError, counted
+from isogloss.base.errors import InputError
+from isogloss.base.wording import counted
 
 DEFAULT_RECOGNISER = "openai/whisper-base"
 LATER_WEIGHT = 0.7  # so that it takes two to outvote the first, or one where it is unsure

@@ -13,8 +13,9 @@ from isogloss.audio.clip import RATE
 from isogloss.audio.mel import HOP, log_mel
 from isogloss.audio.speech import quietest_moment
 from isogloss.base.arrays import Array
-from isogloss.base.errors import InputError, listing
+from isogloss.base.errors import InputError
 from isogloss.base.threads import CORES
+from isogloss.base.wording import listing
 from isogloss.recognition.words import UNSPACED, Word
 
 HEARD_S = 30  # Whisper loses its way in any other length, so shorter speech is padded

@@ -6,8 +6,8 @@ from typing import Any
 from isogloss.analysis.atlas import TellingUnit
 from isogloss.analysis.explainer import GRADIENTS, OCCLUSION, SHARES, Explained
 from isogloss.analysis.explanation import Explanation
-from isogloss.base.errors import counted
 from isogloss.base.threads import parallel
+from isogloss.base.wording import counted
 from isogloss.report import maps
 from isogloss.report.drawing import svg
 from isogloss.report.layout import TEMPLATES

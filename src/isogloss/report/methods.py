@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from isogloss.base.errors import counted, listing
+from isogloss.base.wording import counted, listing
 from isogloss.corpus.corpus import COORDINATES
 from isogloss.encoders.settings import PRECOMPUTED
 from isogloss.evaluation.bootstrap import DRAWS

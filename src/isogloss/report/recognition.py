@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from isogloss.base.errors import counted
+from isogloss.base.wording import counted
 from isogloss.evaluation.error_rates import KINDS, UNITS, Scores, Tuned
 from isogloss.report.methods import OPTIMISERS
 from isogloss.report.tables import Table

@@ -12,8 +12,9 @@ from isogloss.audio.clip import RATE, Clip, Transform
 from isogloss.audio.decode import AudioError, read_blocks, resample
 from isogloss.audio.transforms import Gain
 from isogloss.base.arrays import Array
-from isogloss.base.errors import InputError, listing, needs_extra
+from isogloss.base.errors import InputError, needs_extra
 from isogloss.base.threads import parallel
+from isogloss.base.wording import listing
 
 STEPS = ("music", "noise", "loudness")  # in the order in which they run
 LOUDNESS_LUFS, PEAK = -23.0, 0.98

@@ -15,18 +15,23 @@ from isogloss.audio.clip import Clip
 from isogloss.audio.decode import read
 from isogloss.audio.mel import HOP, levelled, mel_power
 from isogloss.base.arrays import Array, unit_length
+from isogloss.base.cache import cached_graph
 from isogloss.base.graph import Graph
 from isogloss.base.runtime import open_session
 
 WEIGHTS = Path(__file__).with_name("resemblyzer.safetensors")
 BANDS, WIDTH, LAYERS = 40, 256, 3
 PIECE = 120  # frames. It was trained on 160, which blurs short turns.
-LEVEL = 0.05
+VERSION = 1  # raise it when the weights or their graph change, to retire the cached one
 SAMPLE_SPANS, SAMPLE_S = 8, 5.0
 
 
 @cache
 def _session() -> Any:
+    return open_session(cached_graph((WEIGHTS.name, VERSION), _build_graph))
+
+
+def _build_graph() -> bytes:
     weights = {name: array.astype(np.float32) for name, array in load_file(WEIGHTS).items()}
     graph, value = Graph(), "mel"
     for layer in range(LAYERS):
@@ -53,12 +58,12 @@ def _session() -> Any:
         graph.linear(outputs[1], weights["linear.weight"].T, weights["linear.bias"]),
         outputs=["voice"],
     )
-    return open_session(graph.serialise(["mel"], ["voice"]))
+    return graph.serialise(["mel"], ["voice"])
 
 
 def voiceprints(speech: Array, centres: Array) -> Array:
     """Vectors of length 1 for the 1.2 s around these samples of a wave without pauses."""
-    mel = mel_power(levelled(speech, LEVEL), BANDS)
+    mel = mel_power(levelled(speech), BANDS)
     mel = np.resize(mel, (max(len(mel), PIECE), BANDS))  # short speech is repeated
     starts, places = np.unique(
         np.clip(centres // HOP - PIECE // 2, 0, len(mel) - PIECE), return_inverse=True

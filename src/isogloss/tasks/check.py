@@ -6,9 +6,8 @@ from typing import Any
 import pandas as pd
 from msgspec import Struct
 
-from isogloss.audio import silero
 from isogloss.audio.inspection import Inspection, inspect
-from isogloss.audio.speech import SpeechDetector
+from isogloss.audio.silero import speech_detector
 from isogloss.base.errors import Finding, InputError
 from isogloss.base.files import PathLike
 from isogloss.base.progress import track
@@ -59,7 +58,7 @@ def check(
 
     inspections: list[Inspection] = []
     if "path" in table and len(table):
-        detector = SpeechDetector(silero.build_graph())
+        detector = speech_detector()
         heard = parallel(lambda clip: inspect(clip, detector), corpus.clips(), ahead=64)
         inspections = list(track(heard, "Listening", len(corpus)))
         findings += unusable_findings(table, inspections)

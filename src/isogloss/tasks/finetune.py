@@ -1,6 +1,5 @@
 """Teaches a recogniser a corpus's speech, or a smaller one what it knows."""
 
-import hashlib
 import math
 import os
 import tempfile
@@ -10,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 import numpy as np
 
-from isogloss.audio import silero
-from isogloss.audio.speech import SpeechDetector
+from isogloss.audio.silero import speech_detector
 from isogloss.base import hub
 from isogloss.base.arrays import Array
+from isogloss.base.cache import cache_key
 from isogloss.base.checkpoint import Checkpoint
 from isogloss.base.devices import choose_device
 from isogloss.base.errors import Finding, InputError, needs_extra
@@ -73,7 +72,7 @@ def finetune(
         raise InputError(f"A setting of the training is wrong: {error}.") from error
     student.freeze(settings.frozen_layers)
 
-    listener = Listener(SpeechDetector(silero.build_graph()), LONGEST_S, keeps_samples=True)
+    listener = Listener(speech_detector(), LONGEST_S, keeps_samples=True)
     with hearing(corpus, ClipCache(listener), ()) as material:
         is_test, held_out = _sides(material, is_test, settings.held_out, seed)
         rows, unfit = _teachable(material, student, material.usable & ~is_test)
@@ -173,7 +172,7 @@ def _teach(
 
     facts = identity, [entry.key for entry in entries], labels, held_out[rows].tolist()
     lengths = np.array([entry.inspection.speech_s for entry in entries])
-    course = Course(lengths, held_out[rows], load, hashlib.sha256(repr(facts).encode()).hexdigest())
+    course = Course(lengths, held_out[rows], load, cache_key(facts))
     return fit(student, course, settings, seed, device)
 
 

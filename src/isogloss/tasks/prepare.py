@@ -10,15 +10,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from isogloss.audio import silero
 from isogloss.audio.clip import Clip
 from isogloss.audio.decode import AudioError
+from isogloss.audio.silero import speech_detector
 from isogloss.audio.speech import SpeechDetector
 from isogloss.base.arrays import Array
-from isogloss.base.errors import Finding, InputError, abridged, listing
+from isogloss.base.errors import Finding, InputError, abridged
 from isogloss.base.files import MANIFEST, PathLike, relative, whole_folder
 from isogloss.base.progress import tell, track
 from isogloss.base.threads import parallel
+from isogloss.base.wording import listing
 from isogloss.corpus.corpus import ORIGIN, Corpus
 from isogloss.corpus.reading import as_corpus, read_corpus
 from isogloss.corpus.sources import Source
@@ -65,7 +66,7 @@ def prepare(
     """
     corpus = as_corpus(corpus, interviews=True)
     out, limits, steps = Path(out), Lengths.parse(lengths), parse_steps(clean)
-    recordings, detector = list(_recordings(corpus)), SpeechDetector(silero.build_graph())
+    recordings, detector = list(_recordings(corpus)), speech_detector()
     if any(
         Path(path).resolve().is_relative_to(out.resolve())
         for path in {corpus.name, *corpus.table["path"]}

@@ -13,10 +13,11 @@ from isogloss.analysis.study import Condition, Study
 from isogloss.analysis.verdicts import contrast, judge, overall, split_by_success
 from isogloss.audio.praat import require_praat
 from isogloss.base.arrays import spread_over
-from isogloss.base.errors import Finding, InputError, listing
+from isogloss.base.errors import Finding, InputError
 from isogloss.base.files import PathLike, require_replaceable, whole_folder, write_json
 from isogloss.base.progress import tell, track
 from isogloss.base.threads import parallel
+from isogloss.base.wording import listing
 from isogloss.corpus.corpus import COORDINATES, ORIGIN, Corpus, column_name, is_known
 from isogloss.corpus.reading import as_corpus
 from isogloss.corpus.sources import Source

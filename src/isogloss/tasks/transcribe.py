@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import msgspec
 
-from isogloss.audio import silero
 from isogloss.audio.clip import Clip, parse_channel
-from isogloss.audio.speech import SpeechDetector
+from isogloss.audio.silero import speech_detector
 from isogloss.base.devices import choose_device
 from isogloss.base.errors import InputError
 from isogloss.base.files import PathLike
@@ -75,7 +74,7 @@ def clips_of(audio: Sources, channel: int | str | None = None) -> list[tuple[Cli
 def transcribe_clips(
     transcriber: Transcriber, clips: Iterable[tuple[Clip, str | None]]
 ) -> Iterator[Transcript]:
-    clips, detector = list(clips), SpeechDetector(silero.build_graph())
+    clips, detector = list(clips), speech_detector()
 
     def one(pair: tuple[Clip, str | None]) -> Transcript:
         return replace(transcriber.transcribe(pair[0], detector), speaker=pair[1])

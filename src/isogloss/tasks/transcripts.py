@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from isogloss.base.errors import InputError, listing
+from isogloss.base.errors import InputError
 from isogloss.base.files import (
     PathLike,
     distinct_stems,
@@ -13,6 +13,7 @@ from isogloss.base.files import (
     require_replaceable,
     whole_folder,
 )
+from isogloss.base.wording import listing
 from isogloss.corpus.corpus import ORIGIN, Corpus
 from isogloss.corpus.tables import write_csv
 from isogloss.recognition.transcript import Transcript

@@ -10,8 +10,9 @@ from msgspec import Struct
 from isogloss.audio.transforms import Noise
 from isogloss.base.arrays import spread_over
 from isogloss.base.devices import choose_device
-from isogloss.base.errors import Finding, InputError, counted
+from isogloss.base.errors import Finding, InputError
 from isogloss.base.progress import tell
+from isogloss.base.wording import counted
 from isogloss.corpus.corpus import ORIGIN, Corpus
 from isogloss.corpus.reading import as_corpus
 from isogloss.corpus.sources import Source

@@ -7,7 +7,8 @@ import jinja2
 
 from isogloss.analysis.explainer import Explained, Explainer
 from isogloss.audio.clip import RATE, Clip, Samples
-from isogloss.base.errors import InputError, percent
+from isogloss.base.errors import InputError
+from isogloss.base.wording import percent
 from isogloss.evaluation.verdicts import held_out_verdict
 from isogloss.models.labels import Label
 from isogloss.models.model import Model
