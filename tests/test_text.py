@@ -8,9 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import isogloss
+from isogloss.encoders.heard import Heard
 from isogloss.models.blocks import Sparse, centred_gram
+from isogloss.models.linear import LinearPooling
+from isogloss.models.ngrams import NgramPooling
 from isogloss.models.ridge import Ridge
 from isogloss.models.sparse_ridge import FOLDS, SparseRidge
+from isogloss.models.speech import Speech
 from isogloss.models.transcripts import WINDOW_LETTERS, text_windows
 
 
@@ -106,3 +110,12 @@ def test_conjugate_gradients_solve_what_the_exact_ridge_does(seed):
     found = SparseRidge(features.matrix, 1.0).solve(classes, groups)
     for part in ("dual", "held_out", "held_out_shares"):
         np.testing.assert_allclose(getattr(found, part), getattr(exact, part), atol=0.02)
+
+
+@given(st.lists(st.text("abc é", max_size=9), min_size=1, max_size=6))
+def test_windows_pooled_at_once_count_as_they_do_one_by_one(texts):
+    pooling = LinearPooling(None, NgramPooling.fit([" ".join(texts), "a  b"], (1, 4), 500))
+    windows = [Heard(1.0, text=text) for text in texts]
+    apart, together = Speech(pooling, windows).totals, pooling.totals(*windows)
+    for name, counts in apart.sums.items():
+        np.testing.assert_array_equal(together.sums[name], counts)

@@ -46,7 +46,7 @@ def answer(
         return found
 
     batches: list[list[Columns]] = [[] for _ in models]
-    for found in parallel(score, (rows[at] for at in by_voice)):
+    for found in material.map(score, (rows[at] for at in by_voice)):
         for model, scored in found.items():
             batches[model] += scored
     return [_read(table, *pair) for pair in zip(models, batches, strict=True)]

@@ -13,9 +13,10 @@ from isogloss.base.progress import track
 from isogloss.base.threads import parallel
 from isogloss.corpus.tables import write_csv
 from isogloss.models.inventory import fit_sounds
+from isogloss.models.linear import LinearPooling
 from isogloss.models.material import Material
+from isogloss.models.pooling import totals_of
 from isogloss.models.recipe import Recipe
-from isogloss.models.speech import Speech
 
 DIMENSIONS = 64
 SAMPLE = 1500  # speakers that set the axes
@@ -40,10 +41,11 @@ def measure_likeness(material: Material, recipe: Recipe) -> Likeness:
     speakers = table.groupby("speaker", sort=False).indices
     if len(speakers) < 3:
         raise InputError("Distances need three speakers with speech. Add more speakers.")
-    pooling = fit_sounds(material, [material.entries[row] for row in rows], recipe)
+    units = fit_sounds(material, [material.entries[row] for row in rows], recipe)
+    pooling = LinearPooling(units, None)
 
     def sounds(own: Array) -> Array:
-        return Speech(pooling, material.heard(rows[own])).vector[pooling.split :]
+        return pooling.vector(totals_of(pooling, material.heard(rows[own])))[units.split :]
 
     members = list(speakers.values())
     chosen = spread_over(len(members), SAMPLE).tolist()

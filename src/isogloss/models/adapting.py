@@ -9,7 +9,6 @@ import pandas as pd
 from isogloss.base.arrays import Array
 from isogloss.base.errors import InputError
 from isogloss.base.progress import track
-from isogloss.base.threads import parallel
 from isogloss.corpus.corpus import COORDINATES
 from isogloss.models.learning import learn
 from isogloss.models.lessons import Learned, Lesson
@@ -53,4 +52,4 @@ def _scores(material: Material, rows: Array, learned: Learned, target: str) -> A
         heard = [Speech(learned.pooling, material.heard([row])) for row in batch]
         return learned.readers[target].read(heard)[0]
 
-    return np.concatenate(list(parallel(score, np.array_split(rows, -(-len(rows) // BATCH)))))
+    return np.concatenate(list(material.map(score, np.array_split(rows, -(-len(rows) // BATCH)))))

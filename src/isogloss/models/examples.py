@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import pairwise
+from itertools import islice, pairwise
 
 import numpy as np
 import pandas as pd
@@ -12,14 +12,12 @@ from scipy.sparse import csr_array
 
 from isogloss.base.arrays import Array, spread_over
 from isogloss.base.progress import track
-from isogloss.base.threads import parallel
 from isogloss.corpus.corpus import target_columns
 from isogloss.corpus.groups import voices
 from isogloss.models.blocks import Block, Sparse
 from isogloss.models.familiarity import Familiarity
 from isogloss.models.material import Material
-from isogloss.models.pooling import Pooling, Totals
-from isogloss.models.speech import Speech
+from isogloss.models.pooling import Pooling, Totals, totals_of
 
 
 @dataclass(frozen=True)
@@ -97,26 +95,22 @@ def pool_examples(
 
     def pool_speaker(index: int) -> None:
         speaker, whole = speakers[index], Totals()
-        slots = _slots(windows[index], parts[index])
-        last = {slot: at for at, slot in enumerate(slots)}
-        open_slots: dict[int, Totals] = {}
-        for at, (slot, heard) in enumerate(zip(slots, material.heard(speaker), strict=True)):
-            totals = pooling.totals(heard)
+        heard = material.heard(speaker)
+        for at, size in enumerate(_sizes(windows[index], parts[index]), starts[index] + 1):
+            totals = totals_of(pooling, islice(heard, size))
+            put(at, speaker[0], totals)
             whole += totals
-            if slot in open_slots:
-                totals += open_slots.pop(slot)
-            if at < last[slot]:
-                open_slots[slot] = totals
-            elif parts[index]:
-                put(starts[index] + 1 + slot, speaker[0], totals)
+        whole += totals_of(pooling, heard)  # all of them, for a speaker without parts
         put(starts[index], speaker[0], whole)
 
     def pool_copy(index: int) -> None:
         row, entry = copies[index]
-        put(starts[-1] + index, row, Speech(pooling, material.windows(entry)).totals)
+        put(starts[-1] + index, row, totals_of(pooling, material.windows(entry)))
 
-    list(track(parallel(pool_speaker, range(len(speakers))), "Pooling", len(speakers), "speaker"))
-    list(parallel(pool_copy, range(len(copies))))
+    list(
+        track(material.map(pool_speaker, range(len(speakers))), "Pooling", len(speakers), "speaker")
+    )
+    list(material.map(pool_copy, range(len(copies))))
     whole = np.isin(np.arange(count), starts[:-1])
     who = pd.factorize(material.table["speaker"])[0][owners]
     return Examples(blocks, np.array(gists), who, owners, seconds, whole)
@@ -133,11 +127,8 @@ def _quotas(windows: Array, most: int) -> Array:
     return parts(quota)
 
 
-def _slots(windows: int, parts: int) -> list[int]:
-    """The example that each window joins. Half stay short, so that all durations are calibrated."""
-    if not parts:
-        return [0] * windows
-    spare = np.diff(np.linspace(0, windows - parts, (parts + 1) // 2 + 1).round().astype(int))
-    sizes = np.ones(parts, int)
-    sizes[::2] += spare
-    return list(np.repeat(np.arange(parts), sizes))
+def _sizes(windows: int, parts: int) -> list[int]:
+    """Each example's windows. Half stay short, so that all durations are calibrated."""
+    sizes, long = np.ones(parts, int), (parts + 1) // 2
+    sizes[::2] += np.diff(np.linspace(0, windows - parts, long + 1).round().astype(int))
+    return list(sizes)

@@ -31,9 +31,9 @@ class LinearPooling:
         audio = {"statistics": sounds.split, "units": sounds.centres.size} if sounds else {}
         return audio | ({"text": ngrams.size} if ngrams else {})
 
-    def totals(self, heard: Heard) -> Totals:
-        sums = (pair for part in self.parts for pair in part.totals(heard).sums.items())
-        return Totals(heard.seconds, dict(sums))
+    def totals(self, *windows: Heard) -> Totals:
+        sums = (pair for part in self.parts for pair in part.sums(windows).items())
+        return Totals(sum(heard.seconds for heard in windows), dict(sums))
 
     def vector(self, totals: Totals) -> Array:
         vectors = [part.vector(totals) for part in self.parts]

@@ -1,7 +1,7 @@
 """A corpus as a recipe hears it, with the extra hearings that training adds."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -13,6 +13,7 @@ from isogloss.audio.inspection import Inspection
 from isogloss.base.arrays import Array
 from isogloss.base.errors import Finding
 from isogloss.base.progress import tell, track
+from isogloss.base.threads import Item, Result, parallel
 from isogloss.base.wording import listing
 from isogloss.corpus.duplicates import find_originals
 from isogloss.corpus.groups import linked
@@ -72,6 +73,10 @@ class Material:
 
     def heard(self, rows: Iterable[int]) -> Iterator[Heard]:
         return (window for row in rows for window in self.windows(self.entries[row]))
+
+    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+        """On every core. But a transcript is so little work that threads would only contend."""
+        return parallel(function, items) if self.cache else map(function, items)
 
     def hearings(self, rows: Array) -> list[tuple[int, Entry]]:
         """These rows' entries, and then their copies, each with its row."""

@@ -124,7 +124,7 @@ class Model(Parts):
             single_threaded_blas(),
         ):
             speakers = corpus.table.groupby("speaker", sort=False).indices
-            answers = parallel(
+            answers = material.map(
                 lambda rows: self._speaker(material, rows, asking), speakers.values()
             )
             return [

@@ -36,7 +36,13 @@ class NetworkPooling:
     def size(self) -> int:
         return len(self.layers[-1][1])
 
-    def totals(self, heard: Heard) -> Totals:
+    def totals(self, *windows: Heard) -> Totals:
+        totals = Totals()
+        for heard in windows:
+            totals += self._totals(heard)
+        return totals
+
+    def _totals(self, heard: Heard) -> Totals:
         embedding = network_input(heard, self.recipe)
         if self.body:
             from isogloss.neural.classifier import embed

@@ -1,7 +1,7 @@
 """Pools text into counts of character n-grams. Case and signs are kept: they may be sounds."""
 
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -49,13 +49,17 @@ class NgramPooling:
         """(lengths, characters): the n-gram that starts at each, or `size` for an unknown one."""
         return np.asarray(self._places[hashed(text, tuple(self.lengths))])
 
-    def totals(self, heard: Heard) -> Totals:
-        text = spelled(heard.text)
-        counts = np.zeros(self.size + 1, np.float32)
-        np.add.at(counts, self.places(text).ravel(), np.float32(1))
-        (each,) = hashed(text.replace(" ", "") or " ", (1, 1))
+    def sums(self, windows: Sequence[Heard]) -> dict[str, Array]:
+        texts = [spelled(heard.text) for heard in windows]
+        places, counts = self.places("".join(texts)), np.zeros(self.size + 1, np.float32)
+        if len(texts) > 1:  # no n-gram runs from one window into the next
+            sizes = list(map(len, texts))
+            room = np.repeat(np.cumsum(sizes), sizes) - np.arange(sum(sizes))
+            places[np.arange(self.lengths[0], self.lengths[1] + 1)[:, None] > room] = self.size
+        np.add.at(counts, places.ravel(), np.float32(1))
+        (each,) = hashed("".join(text.replace(" ", "") or " " for text in texts), (1, 1))
         letters = np.bincount(each >> BITS - LETTER_BITS, minlength=2**LETTER_BITS)
-        return Totals(heard.seconds, {"ngrams": counts[:-1], "letters": letters})
+        return {"ngrams": counts[:-1], "letters": letters}
 
     def vector(self, totals: Totals) -> Array:
         """Tf-idf with logarithmic counts, of length 1."""

@@ -1,10 +1,13 @@
 """What every model does with speech: pool any number of windows into one vector."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Protocol
 
 from isogloss.base.arrays import Array
 from isogloss.encoders.heard import Heard
+
+BATCH_S = 60
 
 
 @dataclass(slots=True)
@@ -25,10 +28,23 @@ class Pooling(Protocol):
     @property
     def size(self) -> int: ...
 
-    def totals(self, heard: Heard) -> Totals: ...
+    def totals(self, *windows: Heard) -> Totals: ...
 
     def vector(self, totals: Totals) -> Array:
         """Every score is a weighted sum of this, plus a constant."""
 
     def gist(self, totals: Totals) -> Array:
         """A shorter vector, by which another language stands out."""
+
+
+def totals_of(pooling: Pooling, windows: Iterable[Heard]) -> Totals:
+    """In batches, since a short window alone costs more in calls than in work."""
+    totals, batch, seconds = Totals(), [], 0.0
+    for heard in windows:
+        batch.append(heard)
+        if (seconds := seconds + heard.seconds) > BATCH_S:
+            totals += pooling.totals(*batch)
+            batch, seconds = [], 0.0
+    if batch:
+        totals += pooling.totals(*batch)
+    return totals

@@ -1,5 +1,6 @@
 """Pools frames in two ways: into statistics, and sound by sound."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -39,9 +40,11 @@ class SoundPooling:
     def _lengths(self) -> Array:
         return np.asarray(np.square(self.centres).sum(axis=1))
 
-    def sounds(self, frames: Frames) -> Array:
+    def sounds(self, *windows: Frames) -> Array:
         """(frames, components)."""
-        return np.asarray(centred(frames, self.origin) @ self.projection)
+        return np.asarray(
+            np.vstack([centred(own, self.origin) for own in windows]) @ self.projection
+        )
 
     def memberships(self, sounds: Array) -> Array:
         """(frames, units): how much of each frame goes to each unit."""
@@ -49,19 +52,20 @@ class SoundPooling:
         # Far units are floored, since subnormal floats would slow every later product.
         return softmax(np.maximum(closeness, closeness.max(axis=1, keepdims=True) - 30))
 
-    def totals(self, heard: Heard) -> Totals:
-        frames = heard.frames.only(self.layers.tolist())
-        count, offset = len(frames.times_s), (frames.means - self.origin).astype(float)
-        sounds = self.sounds(frames)
+    def sums(self, windows: Sequence[Heard]) -> dict[str, Array]:
+        frames = [heard.frames.only(self.layers.tolist()) for heard in windows]
+        counts = np.array([len(own.times_s) for own in frames], float)
+        offsets = np.array([own.means - self.origin for own in frames], float)
+        squares = np.square(offsets) + [own.variances for own in frames]
+        sounds = self.sounds(*frames)
         memberships = self.memberships(sounds)
-        sums = {
-            "frames": np.array(count),
-            "offsets": count * offset,
-            "squares": count * (frames.variances + np.square(offset)),
+        return {
+            "frames": counts.sum(),
+            "offsets": np.einsum("w,wlx->lx", counts, offsets),
+            "squares": np.einsum("w,wlx->lx", counts, squares),
             "members": memberships.sum(axis=0),
             "sounds": memberships.T @ sounds,
         }
-        return Totals(heard.seconds, sums)
 
     def moments(self, totals: Totals) -> tuple[Array, Array]:
         """Each layer's mean, about the training mean, and its standard deviation."""
