@@ -21,6 +21,12 @@ def sample(data, folder, speakers):
     return write_table(corpus, folder / "corpus.csv")
 
 
+def sentences(data, folder, clips):
+    corpus = isogloss.read_corpus(data / "commonvoice/de")
+    order = corpus.table.groupby("speaker").cumcount().sort_values(kind="stable").index
+    return write_table(corpus.select(order[:clips]), folder / "corpus.csv")
+
+
 def long_files(data, folder):
     """Twelve stereo recordings of ten minutes, at 48 kHz."""
     corpus = isogloss.read_corpus(data / "vispeech/test.csv")

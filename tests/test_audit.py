@@ -77,3 +77,10 @@ def test_equal_models_rarely_differ_although_a_speakers_clips_are_alike():
         )
         alarms += compare_clips(pair, "x")["p"] < 0.05
     assert alarms <= 12
+
+
+def test_a_long_recording_that_is_used_whole_is_named(tmp_path):
+    path = write_audio(tmp_path / "talk.wav", np.zeros(301 * 16_000, np.float32))
+    table = pd.DataFrame({"path": [path], "speaker": "a", "dialect": "b"})
+    assert "talk.wav" in message(isogloss.check(table).findings, "whole-recordings")
+    assert "whole-recordings" not in kinds(isogloss.check(table.assign(end=301)).findings)

@@ -76,4 +76,5 @@ def test_a_model_of_another_kind_or_a_missing_extra_is_named(training, tmp_path)
     table = isogloss.demo_corpus().table["path"][0].rpartition("audio")[0] + "synthetic.csv"
     done = without_torch("train", table, "--recipe", "fischbach", "--out", tmp_path / "model")
     assert done.returncode == 1
-    assert 'pip install ".[neural]"' in done.stderr
+    assert "`neural` extra" in done.stderr
+    assert 'pip install "captum>=' in done.stderr

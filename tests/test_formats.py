@@ -2,6 +2,7 @@ import gzip
 import json
 import re
 
+import pandas as pd
 import pytest
 from helpers import kinds, message, textgrid
 
@@ -219,3 +220,17 @@ def test_real_files_find_their_audio_despite_stale_names(data):
     abui = isogloss.read_corpus(data / "formats/eaf/abui_1.eaf")
     assert [clip.audio.is_file() for clip in cuts.clips() + abui.clips()] == [True] * 3
     assert rows(isogloss.read_corpus(data / "formats/derived"), "start", "end") == [[1.29, 2.91]]
+
+
+def test_a_sheet_joins_by_the_column_that_names_the_recordings_but_never_by_numbers(tmp_path):
+    for name in ("anna", "1", "2"):
+        (tmp_path / f"{name}.wav").touch()
+    named = pd.DataFrame({"Alter": [2, 1, 60], "Datei": ["Anna.WAV", "1.wav", "2.wav"]})
+    table = isogloss.read_corpus(tmp_path, sheets=named, interviews=True).table
+    assert dict(zip(table["speaker"], table["alter"], strict=True)) == {
+        "1": "1",
+        "2": "60",
+        "anna": "2",
+    }
+    with pytest.raises(isogloss.InputError, match="no column to join by"):
+        isogloss.read_corpus(tmp_path, sheets=named[["Alter"]], interviews=True)

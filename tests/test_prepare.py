@@ -155,3 +155,20 @@ def test_spans_behave_like_sets(one, other):
     ours, theirs = spans.runs(one, 1), spans.runs(other, 1)
     np.testing.assert_array_equal(spans.union([ours, theirs]), spans.runs(one | other, 1))
     np.testing.assert_array_equal(spans.without(ours, theirs), spans.runs(one & ~other, 1))
+
+
+def test_a_model_of_prepared_interviews_does_not_answer_for_the_interviewer(
+    tapes, training, tmp_path, monkeypatch
+):
+    assert set(isogloss.prepare(tapes, tmp_path / "out").corpus.table["cleaning"]) == {
+        "interviewer"
+    }
+    prepared = changed(training, start=0.0, end=2.0, cleaning="interviewer")
+    isogloss.train(prepared).save(tmp_path / "model")
+    model = isogloss.load(tmp_path / "model")
+    monkeypatch.setattr("isogloss.speech.chunks.published_segmentation", None)  # it has its own
+    tape = read(Clip(tapes / "arabic21.wav"))
+    whole = isogloss.train(changed(training, start=0.0, end=2.0)).predict(tape, 16_000)
+    alone = model.predict(np.append(tape[:144_000], tape[272_000:384_000]), 16_000)
+    assert abs(model.predict(tape, 16_000).speech_s - alone.speech_s) < 2 < whole.speech_s - 20
+    assert model.predict(tmp_path / "missing.wav").status == "error"

@@ -1,1 +1,1 @@
-"""The acoustic probe."""
+"""What a model hears: attribution, and the acoustic probe."""

@@ -14,6 +14,7 @@ from isogloss.audio.decode import AudioError
 from isogloss.audio.inspection import Inspection
 from isogloss.audio.speech import Window
 from isogloss.base.errors import InputError, needs_extra
+from isogloss.base.names import folded
 from isogloss.base.threads import parallel, single_threaded_blas
 from isogloss.base.wording import listing
 from isogloss.encoders.heard import Heard
@@ -75,12 +76,12 @@ class Explainer:
         if self.target not in model.readers:
             raise InputError(f"The model has no `{target}`. Choose from: {listing(model.readers)}.")
         self._reader, self._phones = model.readers[self.target], phones or PhoneFinder()
-        names = {name.casefold(): name for name in self._reader.head.names}
-        if label and label.casefold() not in names:
+        names = {folded(name): name for name in self._reader.head.names}
+        if label and folded(label) not in names:
             raise InputError(
                 f"The model knows no '{label}'. Choose from: {listing(names.values(), 30)}."
             )
-        self._label, recipe = label and names[label.casefold()], model.card.recipe
+        self.label, recipe = label and names[folded(label)], model.card.recipe
         self.method = (
             SHARES if not recipe.network else GRADIENTS if recipe.hears == "audio" else OCCLUSION
         )
@@ -162,7 +163,7 @@ class Explainer:
             likeliest = (
                 next(iter(said.probabilities)) if isinstance(said, Label) else said.sites[0].site
             )
-            answer = reader.head.names.index(self._label or likeliest)
+            answer = reader.head.names.index(self.label or likeliest)
             if isinstance(pooling, LinearPooling):
                 attribution = share_out(pooling, reader, answer, heard, speech, self._directions)
             elif self._gradients:

@@ -1,12 +1,19 @@
 """What `explain` gives back."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from isogloss.analysis.atlas import TellingUnit
-from isogloss.analysis.explainer import Explained
+from isogloss.analysis.atlas import Atlas, Home, TellingUnit
+from isogloss.analysis.explainer import Explained, Explainer
+from isogloss.analysis.markers import compare_kurtosis, find_markers
+from isogloss.base.names import folded
+from isogloss.corpus.corpus import POSITION
+from isogloss.models.places import PlaceHead
 
 PEAK_COLUMNS = ["path", "speaker", "explains", "rank", "time", "height", "sound"]
 
@@ -19,6 +26,43 @@ class Explanation:
     markers: pd.DataFrame
     kurtosis: pd.DataFrame
     units: list[TellingUnit]
+    places: PlaceHead | None  # the model's, if it has a map
+
+    @classmethod
+    def of(
+        cls,
+        explainer: Explainer,
+        clips: Iterable[Explained],
+        table: pd.DataFrame,
+        by: Sequence[str],
+    ) -> "Explanation":
+        """Finds what the clips, one for each row of the table, have in common."""
+        classes = explainer.model.labels.get(explainer.target, [])
+        spelling = {folded(name): name for name in classes}
+        truths = table.get(explainer.target if classes else "dialect", [""] * len(table))
+        homes = table.reindex(columns=["speaker", "site", *POSITION]).itertuples(index=False)
+        atlas, kept, dialects, several = Atlas(classes), [], [], len(table) > 1
+        for clip, given, (speaker, *place) in zip(clips, truths, homes, strict=True):
+            truth = spelling.get(folded(given), given)
+            # What speaks for a wrong answer marks no dialect.
+            counts = not classes or bool(explainer.label) or truth in ("", clip.answer)
+            dialects.append((clip.answer if classes else truth or "all") if counts else "")
+            if several and clip.clip and clip.attribution and (use := clip.attribution.unit_use):
+                home = Home(
+                    speaker or Path(str(clip.clip.audio)).stem, truth or clip.answer, *place
+                )
+                marks = (clip.answer if classes else "") if counts else None
+                atlas.add(home, marks, clip.clip, use)
+                # The atlas has it now, and it is large.
+                clip = replace(clip, attribution=replace(clip.attribution, unit_use=None))
+            kept.append(clip)
+        spiky = table.assign(
+            kurtosis=[clip.attribution.kurtosis if clip.attribution else np.nan for clip in kept],
+            speaker=table["speaker"].mask(table["speaker"] == "", table.index.astype(str)),
+        )
+        tables = find_markers(kept, dialects), compare_kurtosis(spiky, by)
+        units, places = list(atlas.telling_units()), explainer.model.places
+        return cls(explainer.target, explainer.method, kept, *tables, units, places)
 
     @property
     def peaks(self) -> pd.DataFrame:

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy.stats import mannwhitneyu
 
+from isogloss.analysis.manipulations import CONTROL, Manipulation
 from isogloss.base.arrays import Array
-from isogloss.evaluation.bootstrap import ALPHA, Bootstrap
+from isogloss.evaluation.bootstrap import ALPHA, Bootstrap, holm
 from isogloss.evaluation.scores import agreement, drawn_agreement, label_codes
 
 NEARLY_ALWAYS_WRONG, MOSTLY_RIGHT = 0.95, 0.65
@@ -82,3 +83,30 @@ def overall(rows: list[dict[str, Any]]) -> str:
         return str(effects.pop())
     chosen = {row["verdict"] for row in rows if row["decides"]}
     return "irrelevant" if chosen == {"irrelevant"} and not effects else "undecided"
+
+
+def describe(
+    manipulation: Manipulation, splits: dict[str, Any], controlled: bool
+) -> dict[str, Any]:
+    return {
+        "manipulation": manipulation.name,
+        "feature": manipulation.feature,
+        "action": manipulation.action,
+        "decides": manipulation is not CONTROL
+        and manipulation.action == splits[manipulation.feature]["action"],
+        "against": "resynthesis" if controlled else "original",
+    }
+
+
+def decide(rows: list[dict[str, Any]], splits: dict[str, Any]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    for row, p in zip(rows, holm([row["p"] for row in rows]), strict=True):
+        row |= {"p_holm": p, "verdict": judge(row["difference"], row["low"], row["high"], p)}
+    features = [
+        {
+            "feature": name,
+            **split,
+            "verdict": overall([row for row in rows if row["feature"] == name]),
+        }
+        for name, split in splits.items()
+    ]
+    return pd.DataFrame(rows), pd.DataFrame(features)

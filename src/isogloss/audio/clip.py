@@ -63,9 +63,12 @@ class Clip:
     transforms: tuple[Transform, ...] = ()
     most_speech_s: float | None = None  # stop listening after this much speech
     window_s: float = math.inf  # cut it into windows of at most this, whatever the encoder allows
+    muted: tuple[tuple[float, float], ...] = ()  # stretches of the recording, in seconds
 
 
-def parse_channel(name: str | int) -> int:
+def parse_channel(name: str | int | None) -> int | None:
+    if name is None:
+        return None
     word = str(name).strip().lower().removesuffix(".0")
     if word.isdecimal():
         return int(word)

@@ -82,10 +82,13 @@ def read_blocks(clip: Clip) -> Iterator[Array]:
 
 
 def _waves(pieces: Iterator[Array], clip: Clip) -> Iterator[Array]:
-    for block in _blocks(pieces):
+    for number, block in enumerate(_blocks(pieces)):
         if not np.isfinite(block).all():
             raise AudioError("some samples are not numbers. Export the recording again.")
         wave = _mono(block, clip.channel)
+        if clip.muted:
+            times_s = clip.start_s + (number * BLOCK + np.arange(len(wave))) / RATE
+            wave = wave * (np.searchsorted(np.ravel(clip.muted), times_s) % 2 == 0)
         for transform in clip.transforms:
             wave = transform(wave)
         yield wave

@@ -70,7 +70,7 @@ def fingerprint(clip: Clip) -> str:
         content = _digest(clip.audio, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
     part = (clip.start_s, clip.end_s, clip.channel, clip.transforms, clip.most_speech_s)
     window = "" if math.isinf(clip.window_s) else clip.window_s
-    return hashlib.sha256(f"{content} {part!r}{window}".encode()).hexdigest()
+    return hashlib.sha256(f"{content} {part!r}{window}{clip.muted or ''}".encode()).hexdigest()
 
 
 @lru_cache(maxsize=2**16)

@@ -1,1 +1,1 @@
-"""What every other package needs: errors, files, threads, progress and the model runtime."""
+"""What every other package needs: errors, files, the cache, threads and the model runtime."""

@@ -1,19 +1,27 @@
 """Chooses between the CPU and a GPU."""
 
+import ctypes
+import os
 import shutil
+from contextlib import suppress
 from importlib.util import find_spec
 
-from isogloss.base.errors import InputError, needs_extra
+from isogloss.base.errors import Finding, InputError, needs_extra
+from isogloss.base.progress import tell
 
 DEVICES = ("auto", "cpu", "cuda")
 
 
-def choose_device(asked: str) -> str:
-    """`cpu` or `cuda`. PyTorch is slow to import, so it is asked only where NVIDIA's driver is."""
+def known_device(asked: str) -> str:
     if asked not in DEVICES:
         raise InputError(f"There is no device '{asked}'. Use auto, cpu or cuda.")
+    return asked
+
+
+def choose_device(asked: str) -> str:
+    """`cpu` or `cuda`. PyTorch is slow to import, so it is asked only where NVIDIA's driver is."""
     likely = shutil.which("nvidia-smi") and find_spec("torch") and find_spec("transformers")
-    if asked == "cpu" or (asked == "auto" and not likely):
+    if known_device(asked) == "cpu" or (asked == "auto" and not likely):
         return "cpu"
     with needs_extra("A GPU", "neural"):
         import torch
@@ -21,4 +29,23 @@ def choose_device(asked: str) -> str:
         return "cuda"
     if asked == "cuda":
         raise InputError("PyTorch finds no CUDA GPU. Install its CUDA build, or use --device cpu.")
+    return "cpu"
+
+
+def whisper_device(asked: str) -> str:
+    """CTranslate2 runs Whisper. It needs CUDA 12's cuBLAS, whichever CUDA PyTorch has."""
+    if known_device(asked) == "cpu":
+        return "cpu"
+    import ctranslate2
+
+    with suppress(OSError):
+        if ctranslate2.get_cuda_device_count():
+            ctypes.CDLL("cublas64_12.dll" if os.name == "nt" else "libcublas.so.12")
+            return "cuda"
+    if asked == "cuda":
+        message = (
+            "Whisper transcribes on the CPU. On a GPU it needs CUDA 12's cuBLAS: install "
+            "nvidia-cublas-cu12, and put its folder on the library path."
+        )
+        tell([Finding("no-gpu", message)])
     return "cpu"

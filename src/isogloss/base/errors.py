@@ -36,7 +36,11 @@ def needs_extra(feature: str, extra: str) -> Iterator[None]:
     try:
         yield
     except ImportError as error:
+        from importlib.metadata import requires
+
+        # By their own names, which works wherever isogloss itself came from.
+        needs = (line.partition(";") for line in requires("isogloss") or ())
+        packages = " ".join(f'"{name}"' for name, _, marker in needs if extra in marker)
         raise InputError(
-            f"{feature} needs the `{extra}` extra ({error}). In the folder of isogloss, run: "
-            f'pip install ".[{extra}]"'
+            f"{feature} needs the `{extra}` extra ({error}). Run: pip install {packages}"
         ) from error

@@ -1,13 +1,12 @@
 """Files and folders that appear whole or not at all."""
 
 import glob
-import itertools
 import json
 import os
 import shutil
 import uuid
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, TypeVar
@@ -133,16 +132,6 @@ def relative(path: Path, folder: Path) -> str:
     return Path(
         os.path.relpath(path.resolve(), folder.resolve()) if same_drive else path.resolve()
     ).as_posix()
-
-
-def distinct_stems(paths: Iterable[PathLike]) -> list[str]:
-    """Names for files made from these, which differ even where letter case does not count."""
-    stems, taken = [], set()
-    for stem in (Path(path).stem for path in paths):
-        tried = (f"{stem}-{number}" if number > 1 else stem for number in itertools.count(1))
-        stems.append(next(name for name in tried if name.casefold() not in taken))
-        taken.add(stems[-1].casefold())
-    return stems
 
 
 def write_json(value: object, path: Path) -> None:

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import BadParameter, Exit, Option
+from typer import BadParameter, Option
 
 import isogloss
 from isogloss.cli.options import (
@@ -19,7 +19,14 @@ from isogloss.cli.options import (
     Text,
     reads_corpus,
 )
-from isogloss.cli.output import print_json, print_prediction, print_table, remark, say
+from isogloss.cli.output import (
+    fail_if_unreadable,
+    print_json,
+    print_prediction,
+    print_table,
+    remark,
+    say,
+)
 
 MOST_PRINTED = 20
 
@@ -93,9 +100,7 @@ def explain(
     for table in explanation_tables(explanation) if len(explanation.clips) > 1 and not json else ():
         print_table(*table)
     remark(f"The page is {out / 'report.html'}")
-    if failed := sum(clip.prediction.status == "error" for clip in explanation.clips):
-        remark(f"Error: {failed:,} could not be read.")
-        raise Exit(1)
+    fail_if_unreadable(clip.prediction.status for clip in explanation.clips)
 
 
 @reads_corpus

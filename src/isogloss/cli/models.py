@@ -7,10 +7,11 @@ from itertools import chain, groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import BadParameter, Exit, Option
+from typer import BadParameter, Option
 
 import isogloss
 from isogloss.base.errors import InputError
+from isogloss.base.wording import counted
 from isogloss.cli.options import (
     Adapt,
     Cluster,
@@ -28,7 +29,7 @@ from isogloss.cli.options import (
     pairs,
     reads_corpus,
 )
-from isogloss.cli.output import print_json, print_prediction, remark, say
+from isogloss.cli.output import fail_if_unreadable, print_json, print_prediction, remark, say
 
 if TYPE_CHECKING:
     from isogloss.models.model import Model
@@ -66,10 +67,8 @@ def train(
     card = model.card
     if json:
         return print_json(card)
-    say(
-        f"Saved {out}: learned from {card.clips:,} clips of {card.speakers:,} speakers, "
-        f"{card.left_out:,} left out."
-    )
+    who = counted(card.speakers, "speaker") if card.speakers_known else "unknown speakers"
+    say(f"Saved {out}: learned from {card.clips:,} clips of {who}, {card.left_out:,} left out.")
     for target, facts in card.targets.items():
         say(held_out_verdict(target, facts))
     return say("These figures also chose the settings. For one to report, run `isogloss evaluate`.")
@@ -100,7 +99,7 @@ def predict(
     if not sources and text is None:
         raise BadParameter("Name recordings or a corpus, or give --text.", param_hint="AUDIO")
     asking: dict[str, Any] = {"prior": _frequencies(prior or []), "min_confidence": min_confidence}
-    model, kept, failed = isogloss.load(folder), [], 0
+    model, kept, statuses = isogloss.load(folder), [], []
     if geojson:
         from isogloss.report.geojson import place_head, write_geojson
 
@@ -117,14 +116,12 @@ def predict(
             print_json(model.as_json(prediction))
         else:
             print_prediction(prediction)
-        failed += prediction.status == "error"
+        statuses.append(prediction.status)
         if geojson:
             kept.append(prediction)
     if geojson:
         write_geojson(isogloss.geojson(model, kept), geojson)
-    if failed:
-        remark(f"Error: {failed:,} could not be read.")
-        raise Exit(1)
+    fail_if_unreadable(statuses)
 
 
 def serve(

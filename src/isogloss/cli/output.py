@@ -2,9 +2,10 @@
 
 import json
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
+from isogloss.base.errors import InputError
 from isogloss.base.wording import percent
 
 if TYPE_CHECKING:
@@ -94,3 +95,8 @@ def print_prediction(prediction: "Prediction") -> None:
                 f"{answer.region.area_km2:,.0f} km² (nearest in sound: {sites})"
             )
     return None
+
+
+def fail_if_unreadable(statuses: Iterable[str]) -> None:
+    if failed := sum(status == "error" for status in statuses):
+        raise InputError(f"{failed:,} could not be read.")

@@ -4,11 +4,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, BadParameter, Exit, Option
+from typer import Argument, BadParameter, Option
 
 import isogloss
 from isogloss.cli.options import CorpusPath, Device, Json, Reading, reads_corpus
-from isogloss.cli.output import print_json, print_table, remark, say
+from isogloss.cli.output import fail_if_unreadable, print_json, print_table, remark, say
 
 if TYPE_CHECKING:
     from isogloss.recognition.transcript import Transcript
@@ -116,10 +116,7 @@ def transcribe(
         corpus = given[0] if len(given) == 1 and not isinstance(given[0], Path) else None
         isogloss.save_transcripts(kept, out, formats or (), corpus)
         remark(f"Wrote {out}")
-    if failed := sum(transcript.status == "error" for transcript in kept):
-        remark(f"Error: {failed:,} could not be read.")
-        raise Exit(1)
-    return None
+    return fail_if_unreadable(transcript.status for transcript in kept)
 
 
 def _print_transcript(transcript: "Transcript", json: bool, *, quiet: bool, alone: bool) -> None:

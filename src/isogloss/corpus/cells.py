@@ -1,14 +1,14 @@
 """Turns a table of text into a corpus table, and lists all that is wrong with it."""
 
 import math
-import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import pandas as pd
 
 from isogloss.audio.clip import parse_channel
 from isogloss.base.errors import Finding, InputError
+from isogloss.base.names import composed, folded
 from isogloss.base.wording import listing
 from isogloss.corpus.corpus import NOT_LABELS, ORIGIN, POSITION
 from isogloss.corpus.numbers import parse_degrees, parse_seconds
@@ -16,18 +16,13 @@ from isogloss.corpus.numbers import parse_degrees, parse_seconds
 FAULT = "bad-row"
 SAME_PLACE_DEGREES = 0.01
 NO_NUMBER = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "–", "?"}
-PARSERS: dict[str, Callable[[str], float]] = {
+PARSERS: dict[str, Callable[[str], float | None]] = {
     "start": parse_seconds,
     "end": parse_seconds,
     "channel": parse_channel,
     "latitude": partial(parse_degrees, axis="latitude"),
     "longitude": partial(parse_degrees, axis="longitude"),
 }
-
-
-def folded(name: str) -> str:
-    """What two spellings of one name have in common."""
-    return " ".join(unicodedata.normalize("NFC", name).casefold().split()).rstrip(".")
 
 
 def clean(table: pd.DataFrame) -> tuple[pd.DataFrame, list[Finding]]:
@@ -96,6 +91,7 @@ def _parse(table: pd.DataFrame, column: str) -> list[tuple[int, str]]:
 
 def _unify_spellings(table: pd.DataFrame, column: str) -> list[Finding]:
     """Give names that differ only in case, spacing or a final stop their commonest spelling."""
+    table[column] = table[column].map({name: composed(name) for name in table[column].unique()})
     spellings: dict[str, list[str]] = {}
     for name in table[column].value_counts().index:
         spellings.setdefault(folded(name), []).append(name)
@@ -133,3 +129,9 @@ def _settle_positions(table: pd.DataFrame, faulty: set[int]) -> list[tuple[int, 
         )
     table[POSITION] = home[POSITION]
     return faults
+
+
+def stacked(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """Corpus tables as one. A column that some lack is unknown there."""
+    table = pd.concat(tables, ignore_index=True)
+    return table.fillna({column: "" for column in table if column not in PARSERS})

@@ -11,6 +11,7 @@ import pandas as pd
 from isogloss.audio.clip import Clip
 from isogloss.base.arrays import Array
 from isogloss.base.errors import Finding, InputError
+from isogloss.base.names import as_list, composed
 from isogloss.base.wording import listing
 
 COORDINATES = "coordinates"
@@ -52,6 +53,11 @@ class Corpus:
         return all(finding.kind != "no-speakers" for finding in self.findings)
 
     @property
+    def given_speakers(self) -> pd.Series:
+        """Without the ids that were made up where none is known."""
+        return self.table["speaker"].mask(self.table["speaker"] == self.table[ORIGIN], "")
+
+    @property
     def labels(self) -> list[str]:
         return [column for column in self.table if column not in NOT_LABELS]
 
@@ -75,7 +81,7 @@ class Corpus:
 
     def choose_columns(self, names: str | Sequence[str]) -> list[str]:
         """Those by which to break results down."""
-        columns = [column_name(name) for name in ([names] if isinstance(names, str) else names)]
+        columns = [column_name(name) for name in as_list(names)]
         if unknown := [name for name in columns if name not in ("speaker", *self.labels)]:
             raise InputError(
                 f"There is no column `{listing(unknown)}`. Use: {listing(self.labels, 30)}."
@@ -86,8 +92,7 @@ class Corpus:
         """The named targets, or else `dialect` and `coordinates`, whichever the corpus has."""
         candidates = [*self.labels, *([COORDINATES] if "latitude" in self.table else [])]
         present = [name for name in candidates if is_known(self.table, name).any()]
-        names = [targets] if isinstance(targets, str) else targets or []
-        chosen = list(dict.fromkeys(column_name(name) for name in names))
+        chosen = list(dict.fromkeys(column_name(name) for name in as_list(targets or ())))
         if not chosen:
             chosen = [name for name in ("dialect", COORDINATES) if name in present]
             if (
@@ -97,13 +102,19 @@ class Corpus:
                 chosen.pop()
         for name in chosen or ["dialect"]:
             if name not in present:
-                remedy = f"Choose a target from: {listing(present)}." if present else "Add a label."
+                ours = "latitude=NAME --column longitude" if name == COORDINATES else name
+                remedy = (
+                    f"Choose a target from: {listing(present)}. Or name its column, as in "
+                    f"`--column {ours}=NAME`."
+                    if present
+                    else "Add a label, as a column or with --sheet."
+                )
                 raise InputError(f"{self.name} has no `{name}` to learn. {remedy}")
         return chosen
 
 
 def column_name(heading: str) -> str:
-    return "_".join(heading.lower().split())
+    return "_".join(composed(heading).lower().split())
 
 
 def target_columns(target: str) -> list[str]:

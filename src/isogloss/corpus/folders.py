@@ -7,9 +7,9 @@ import pandas as pd
 
 from isogloss.audio.decode import SUFFIXES
 from isogloss.base.errors import Finding, InputError
+from isogloss.base.names import folded
 from isogloss.base.wording import listing
 from isogloss.corpus.annotations import read_tiers
-from isogloss.corpus.cells import folded
 from isogloss.corpus.corpus import ORIGIN
 from isogloss.corpus.layouts import ANNOTATIONS, TABLES, files_under
 from isogloss.corpus.tables import MOST_ROWS, too_many_rows

@@ -1,5 +1,6 @@
 """Which clips belong together, and so stand on one side of every split."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -60,3 +61,10 @@ def why_not_sites(table: pd.DataFrame, targets: Sequence[str]) -> str:
         if confined["speaker"].sum() > MOST_CONFINED * sizes["speaker"].sum():
             return f"{target} '{confined['speaker'].idxmax()}' has only one site"
     return ""
+
+
+def draw_groups(groups: Array, strata: Array, share: float, rng: np.random.Generator) -> Array:
+    """A share of each stratum's groups, rounded up, but never its only one."""
+    members = shuffled_groups(groups, strata, rng)
+    counts = (min(math.ceil(share * len(own) - 1e-9), len(own) - 1) for own in members)
+    return np.concatenate([own[:count] for own, count in zip(members, counts, strict=True)])

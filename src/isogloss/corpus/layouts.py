@@ -8,6 +8,7 @@ from pathlib import Path
 from isogloss.audio.decode import SUFFIXES
 from isogloss.base.errors import InputError
 from isogloss.base.files import MANIFEST
+from isogloss.base.names import on_disk
 
 TABLES = {".csv", ".tsv", ".txt", ".tab"}
 WORKBOOKS = {".xlsx", ".xlsm"}
@@ -73,6 +74,7 @@ def files_under(folder: Path, suffixes: Collection[str]) -> list[Path]:
 
 def audio_files(path: Path) -> list[Path]:
     """Those in a folder, or else the file itself."""
+    path = on_disk(path)
     if not (files := files_under(path, SUFFIXES) if path.is_dir() else [path]):
         raise InputError(
             f"{path} holds no audio files. Name a folder of WAV, FLAC, MP3 or the like."

@@ -1,12 +1,12 @@
 """Finds the audio that a corpus names."""
 
 import os
-import unicodedata
 from pathlib import Path, PureWindowsPath
 
 import pandas as pd
 
 from isogloss.base.errors import InputError
+from isogloss.base.names import on_disk
 
 
 def locate_all(names: pd.Series, folder: Path) -> pd.Series:
@@ -27,11 +27,8 @@ def locate(name: str, folder: Path, *, moved: bool = False) -> Path:
         # The bare name could be another speaker's file, unless this is the folder that was named.
         shortest = 1 if moved or parts[-2:-1] == [folder.name] else 2
         spellings += ["/".join(parts[at:]) for at in range(1, len(parts) - shortest + 1)]
-    for spelling in spellings:
-        for form in (spelling, *(unicodedata.normalize(f, spelling) for f in ("NFC", "NFD"))):
-            if os.path.isfile(folder / form):
-                return folder / form
-    return folder / plain
+    found = (on_disk(Path(spelling), folder) for spelling in spellings)
+    return next((path for path in found if os.path.isfile(path)), folder / plain)
 
 
 def refuse_command(where: str) -> InputError:

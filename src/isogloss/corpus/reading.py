@@ -8,8 +8,9 @@ import pandas as pd
 
 from isogloss.audio.clip import parse_channel
 from isogloss.base.errors import Finding, InputError, abridged
+from isogloss.base.names import as_list, folded
 from isogloss.base.wording import listing
-from isogloss.corpus.cells import FAULT, clean, folded, without_bad_positions
+from isogloss.corpus.cells import FAULT, clean, without_bad_positions
 from isogloss.corpus.corpus import ORIGIN, POSITION, Corpus, column_name
 from isogloss.corpus.folders import annotation_beside
 from isogloss.corpus.selection import Where, select_rows
@@ -46,15 +47,15 @@ def read_corpus(
     name = "The DataFrame" if isinstance(source, pd.DataFrame) else str(source)
     columns, tiers, findings = (
         columns or {},
-        [tiers] if isinstance(tiers, str) else tiers,
+        as_list(tiers),
         list[Finding](),
     )
     table, others = read_source(source, columns, findings)
-    sources = [sheets] if isinstance(sheets, str | os.PathLike | pd.DataFrame) else sheets
+    sources = [sheets] if isinstance(sheets, pd.DataFrame) else as_list(sheets)
     others += [sheet for given in sources for sheet in read_tables(given, columns)]
     _require_columns(name, [table, *others], columns)
     others = [without_bad_positions(sheet, findings) for sheet in others]
-    joins = sorted(map(keyed, others), key=lambda pair: KEYS.index(pair[0]))
+    joins = sorted((keyed(sheet, table) for sheet in others), key=lambda pair: KEYS.index(pair[0]))
     listed = {folded(speaker) for _, sheet in joins for speaker in sheet.get("speaker", ())}
 
     if tiers and "annotation" not in table and "path" in table:
@@ -141,13 +142,14 @@ def _with_speakers(
         return table.assign(speaker=speakers.mask(speakers == "", table[ORIGIN]))
     if (speakers == "").all():
         hint = (
-            "--column speaker=recording (or =folder)"
+            "If each file has a speaker of its own, add `--column speaker=recording`; for each "
+            "folder, `--column speaker=folder`. For interviews, run `isogloss prepare`. Else "
+            "list the files in a table with a `speaker` column"
             if "recording" in table
-            else "--column speaker=NAME"
+            else "Add a `speaker` column, or name it with `--column speaker=NAME`"
         )
         raise InputError(
             f"{name} does not say who speaks, and a model that is tested on voices it knows looks "
-            f"far too good. Add a `speaker` column, or name it with `{hint}`. If the speakers are "
-            "really unknown, pass --no-speakers."
+            f"far too good. {hint}. If the speakers are really unknown, pass --no-speakers."
         )
     return table.assign(speaker=speakers)

@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 import pandas as pd
 
 from isogloss.base.errors import Finding, InputError
+from isogloss.base.names import as_list, folded
 from isogloss.base.wording import listing
-from isogloss.corpus.cells import folded
 from isogloss.corpus.corpus import ORIGIN, column_name
 
 Where = str | Sequence[str] | Mapping[str, object]
@@ -22,7 +22,7 @@ def select_rows(table: pd.DataFrame, where: Where, findings: list[Finding]) -> p
             for v in (given if isinstance(given, list | tuple | set) else [given])
         ]
     wanted: dict[tuple[str, bool], set[str]] = {}
-    for condition in [where] if isinstance(where, str) else where:
+    for condition in as_list(where):
         if not (match := re.fullmatch(r"(.+?)(!?)=(.*)", condition)):
             raise InputError(f"'{condition}' is no condition. Write COLUMN=VALUE or COLUMN!=VALUE.")
         wanted.setdefault((column_name(match[1]), not match[2]), set()).add(folded(match[3]))

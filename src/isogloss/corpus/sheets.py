@@ -6,15 +6,17 @@ import pandas as pd
 
 from isogloss.audio.decode import SUFFIXES
 from isogloss.base.errors import Finding, InputError
+from isogloss.base.names import folded
 from isogloss.base.wording import listing
-from isogloss.corpus.cells import FAULT, folded
+from isogloss.corpus.cells import FAULT
 from isogloss.corpus.corpus import ORIGIN
 from isogloss.corpus.layouts import ANNOTATIONS
+from isogloss.corpus.tables import OURS
 
 KEYS = ("recording", "speaker", "site")
 
 
-def keyed(sheet: pd.DataFrame) -> tuple[str, pd.DataFrame]:
+def keyed(sheet: pd.DataFrame, table: pd.DataFrame) -> tuple[str, pd.DataFrame]:
     """What the sheet's rows describe, and the sheet with that column under our name."""
     if "path" in sheet:
         sheet = sheet.drop(columns="recording", errors="ignore").rename(
@@ -23,15 +25,26 @@ def keyed(sheet: pd.DataFrame) -> tuple[str, pd.DataFrame]:
     if "speaker" not in sheet and (ids := [c for c in ("id", "code", "name") if c in sheet]):
         is_of_sites = "site" in sheet and not sheet["site"].duplicated().any() and ids == ["name"]
         sheet = sheet if is_of_sites else sheet.rename(columns={ids[0]: "speaker"})
+    if not {"recording", "speaker"} & set(sheet) and "recording" in table:
+        sheet = sheet.rename(columns=dict.fromkeys(_naming(sheet, table["recording"]), "recording"))
     for key in KEYS:
         if key in sheet:
-            return key, sheet.assign(
-                recording=sheet[key].map(_stem)
-            ) if key == "recording" else sheet
+            return key, sheet if key == "site" else sheet.assign(**{key: sheet[key].map(_stem)})
     raise InputError(
         f"{_name(sheet)} has no column to join by. Call one `recording`, `speaker` or `site`, or "
         f"name it, as in `--column speaker={sheet.columns[0]}`."
     )
+
+
+def _naming(sheet: pd.DataFrame, recordings: pd.Series) -> list[str]:
+    """The column that names the recordings, whatever its heading. Bare numbers could be chance."""
+    names = set(recordings.map(folded))
+
+    def is_name(cell: str) -> bool:
+        return not cell.isdecimal() and folded(_stem(cell)) in names
+
+    others = (column for column in sheet if column not in OURS)
+    return [column for column in others if sheet[column].map(is_name).mean() > 0.5][:1]
 
 
 def _stem(name: str) -> str:

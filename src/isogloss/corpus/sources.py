@@ -9,6 +9,7 @@ import pandas as pd
 from isogloss.audio.decode import SUFFIXES
 from isogloss.base.errors import Finding, InputError
 from isogloss.base.files import PathLike
+from isogloss.base.names import on_disk
 from isogloss.corpus.corpus import ORIGIN
 from isogloss.corpus.folders import read_folder
 from isogloss.corpus.kaldi import read_kaldi
@@ -24,7 +25,7 @@ def read_tables(source: Source, columns: Mapping[str, str]) -> list[pd.DataFrame
     """One table, or one for each worksheet."""
     if isinstance(source, pd.DataFrame):
         return [_from_frame(source, columns)]
-    path = Path(source)
+    path = on_disk(Path(source))
     if not path.is_file():
         raise InputError(f"{path}: there is no such file. Check its name and folder.")
     if path.suffix.lower() in OTHER_WORKBOOKS:
@@ -42,7 +43,7 @@ def read_source(
     """The clips or recordings, and a workbook's other worksheets."""
     if isinstance(source, pd.DataFrame):
         return _with_paths(_from_frame(source, columns), Path.cwd()), []
-    path = Path(source)
+    path = on_disk(Path(source))
     if not path.exists():
         raise InputError(f"{path}: there is no such file or folder. Check its name.")
     if path.is_dir() and (indexes := index_files(path)):

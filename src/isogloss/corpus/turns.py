@@ -11,9 +11,10 @@ from pathlib import Path
 import pandas as pd
 
 from isogloss.base.errors import Finding, InputError
+from isogloss.base.names import folded
 from isogloss.base.wording import listing
 from isogloss.corpus.annotations import UNTRANSCRIBED, Tier, read_tiers
-from isogloss.corpus.cells import FAULT, folded
+from isogloss.corpus.cells import FAULT
 from isogloss.corpus.corpus import ORIGIN
 from isogloss.corpus.tables import MOST_ROWS, too_many_rows
 

@@ -35,6 +35,7 @@ class Listener:
     kept_layers: int = 1  # how many of the encoder's last layers keep every frame
     keeps_samples: bool = False
     scribe: Scribe | None = None
+    segmentation: bytes | None = None  # the graph that finds voices, where interviewers are dropped
 
     @cached_property
     def _identity(self) -> str:

@@ -25,6 +25,7 @@ CONDITIONS = {
     "duration_s": "duration",
 }
 SAMPLE = 1500
+INTERVIEW_S = 300
 FALSE_ALARMS = 0.002
 TELLING_AUC = 0.7  # how often a class's speaker must rank above another's
 
@@ -34,6 +35,7 @@ def audit(
 ) -> list[Finding]:
     """`inspections` is empty for a corpus without audio."""
     findings = duplicate_findings(table, originals)
+    findings += _whole_recordings(table, inspections)
     conditions = pd.DataFrame(
         [
             [getattr(i.conditions, name) if i.speech_s else np.nan for name in CONDITIONS]
@@ -62,6 +64,18 @@ def audit(
                 )
                 findings.append(Finding("confounded-column", message))
     return findings
+
+
+def _whole_recordings(table: pd.DataFrame, inspections: Sequence[Inspection]) -> list[Finding]:
+    long = [row for row, i in enumerate(inspections) if i.conditions.duration_s > INTERVIEW_S]
+    rows = table.reindex(columns=["path", "end"]).iloc[long]
+    if not len(paths := rows["path"][rows["end"].isna()]):
+        return []
+    message = (
+        f"These long recordings are used whole: {listing(paths, 3)}. If an interviewer speaks in "
+        "them, a model would learn that voice too. Run `isogloss prepare` first."
+    )
+    return [Finding("whole-recordings", message)]
 
 
 def _condition_findings(rows: pd.DataFrame, conditions: pd.DataFrame, target: str) -> list[Finding]:

@@ -12,6 +12,7 @@ from scipy import stats
 
 from isogloss.base.arrays import Array
 from isogloss.base.errors import InputError
+from isogloss.base.names import composed
 from isogloss.corpus.corpus import COORDINATES, is_known
 from isogloss.corpus.groups import linked
 from isogloss.evaluation.bootstrap import ALPHA, Bootstrap, holm
@@ -69,7 +70,11 @@ def _pair(first: pd.DataFrame, second: pd.DataFrame, target: str, names: str) ->
     for side, rows in enumerate((first, second)):
         rows = rows[is_known(rows, target)]
         clips = rows.drop_duplicates("row").sort_values("row").set_index("row")
-        stems = clips["path"].map(lambda p: PureWindowsPath(p).stem) if "path" in clips else None
+        stems = (
+            clips["path"].map(lambda p: composed(PureWindowsPath(p).stem))
+            if "path" in clips
+            else None
+        )
         key = clips["speaker"] + "/" + (clips["text"] if stems is None else stems)
         key += "/" + key.groupby(key).cumcount().astype(str)
         group = f"{side}/" + rows["group"].astype(str)

@@ -11,6 +11,7 @@ from isogloss.audio.clip import Clip
 from isogloss.audio.transforms import Noise
 from isogloss.base.arrays import Array, spread_over
 from isogloss.base.errors import InputError
+from isogloss.base.names import as_list
 from isogloss.base.wording import listing
 from isogloss.corpus.corpus import COORDINATES, is_known
 from isogloss.corpus.groups import shuffled_groups
@@ -29,7 +30,7 @@ Point = tuple[str, float, Array, list[Clip]]  # the curve, the place on it, rows
 
 
 def choose_curves(names: str | Sequence[str], has_audio: bool) -> list[str]:
-    names = [names] if isinstance(names, str) else list(names)
+    names = as_list(names)
     if unknown := set(names) - {*CURVES, "all"}:
         raise InputError(f"There is no curve '{listing(unknown)}'. Use {listing(CURVES)} or all.")
     possible = CURVES if has_audio else CURVES[:1]

@@ -8,8 +8,9 @@ import pandas as pd
 
 from isogloss.base.arrays import Array
 from isogloss.base.errors import Finding, InputError
+from isogloss.base.names import folded
 from isogloss.base.wording import counted, listing
-from isogloss.corpus.cells import PARSERS, folded
+from isogloss.corpus.cells import stacked
 from isogloss.corpus.corpus import COORDINATES, Corpus
 from isogloss.evaluation.splits import refuse_shared_speakers
 
@@ -18,8 +19,7 @@ def join_corpora(train: Corpus, test: Corpus, targets: Sequence[str]) -> tuple[C
     """The joint corpus, labelled with the labels that both have, and its test rows."""
     if targets:
         test.choose_targets(targets)
-    table = pd.concat([train.table, test.table], ignore_index=True)
-    table = table.fillna({column: "" for column in table if column not in PARSERS})
+    table = stacked([train.table, test.table])
     is_test = np.arange(len(table)) >= len(train)
     refuse_shared_speakers(
         table["speaker"], pd.Series(is_test), f"tables ({train.name} and {test.name})"

@@ -9,8 +9,8 @@ import pandas as pd
 
 from isogloss.base.arrays import Array
 from isogloss.base.errors import InputError
+from isogloss.base.names import folded
 from isogloss.base.wording import listing
-from isogloss.corpus.cells import folded
 from isogloss.corpus.corpus import COORDINATES, ORIGIN, Corpus, column_name, is_known
 from isogloss.corpus.groups import shuffled_groups, why_not_sites
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from isogloss.base.arrays import Array
 from isogloss.base.errors import InputError
+from isogloss.base.names import folded
 from isogloss.base.wording import listing
 
 Prior = Mapping[str, float]
@@ -23,8 +24,8 @@ class Asking:
     ) -> "Asking":
         if not 0 <= min_confidence <= 1:
             raise InputError(f"The least confidence is {min_confidence}. Give one from 0 to 1.")
-        given = {name.casefold(): frequency for name, frequency in (prior or {}).items()}
-        classes = {target: [name.casefold() for name in names] for target, names in labels.items()}
+        given = {folded(name): frequency for name, frequency in (prior or {}).items()}
+        classes = {target: [folded(name) for name in names] for target, names in labels.items()}
         meant = {target: names for target, names in classes.items() if given.keys() >= set(names)}
         if given.keys() - {name for names in meant.values() for name in names}:
             known = "; ".join(f"{target}: {listing(names, 30)}" for target, names in labels.items())

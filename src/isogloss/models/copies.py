@@ -38,9 +38,12 @@ class Stretch:
     dice: list[float]  # from the audio's content, so that all runs and recipes hear the same copies
 
     def copy(self, speech_s: float, *transforms: Transform) -> tuple[int, Clip]:
-        span, clip = (round(self.start_s, 3), round(self.start_s + self.length_s, 3)), self.clip
-        return self.row, Clip(
-            clip.audio, *span, clip.channel, clip.transforms + transforms, speech_s
+        return self.row, replace(
+            self.clip,
+            start_s=round(self.start_s, 3),
+            end_s=round(self.start_s + self.length_s, 3),
+            transforms=self.clip.transforms + transforms,
+            most_speech_s=speech_s,
         )
 
 

@@ -129,6 +129,8 @@ def _quotas(windows: Array, most: int) -> Array:
 
 def _sizes(windows: int, parts: int) -> list[int]:
     """Each example's windows. Half stay short, so that all durations are calibrated."""
+    if not parts:
+        return []
     sizes, long = np.ones(parts, int), (parts + 1) // 2
     sizes[::2] += np.diff(np.linspace(0, windows - parts, long + 1).round().astype(int))
     return list(sizes)

@@ -27,7 +27,7 @@ def build_listener(recipe: Recipe, device: str = "cpu") -> Listener:
     if recipe.has_frozen_encoder:
         encoder = build_encoder(recipe.encoder, choose_device(device))
     if recipe.hears != "audio":
-        transcriber = Transcriber.build(recipe.recognition, choose_device(device))
+        transcriber = Transcriber.build(recipe.recognition, device)
     return assemble_listener(recipe, speech_detector(), encoder, transcriber)
 
 
@@ -65,7 +65,9 @@ def hearing(
         yield Material.of_text(corpus.table)
         return
     cache_cap()  # a wrong cap must fail before the work
-    clips = cleaned_alike(corpus.clips(), corpus.table.get("cleaning"), cleaning)
+    clips = cleaned_alike(
+        corpus.clips(), corpus.table.get("cleaning"), cleaning, cache.listener.segmentation
+    )
     clips = [replace(clip, window_s=window_s) for clip in clips]
     try:
         yield Material.of_audio(corpus.table, clips, cache)

@@ -16,13 +16,14 @@ from isogloss.audio.inspection import Inspection
 from isogloss.base.arrays import Array
 from isogloss.base.errors import InputError
 from isogloss.base.files import PathLike
+from isogloss.base.names import on_disk
 from isogloss.base.threads import parallel, single_threaded_blas
 from isogloss.base.wording import listing
 from isogloss.encoders.cache import ClipCache
 from isogloss.encoders.listener import Listener
 from isogloss.models.asking import Asking, Prior
 from isogloss.models.labels import Label, LabelHead
-from isogloss.models.places import Place
+from isogloss.models.places import Place, PlaceHead
 from isogloss.models.prediction import Prediction
 from isogloss.models.saved import Parts, read_parts, write_parts
 from isogloss.models.speech import Speech
@@ -48,6 +49,11 @@ class Model(Parts):
         """The classes of each target that is a label."""
         heads = {target: reader.head for target, reader in self.readers.items()}
         return {target: h.classes for target, h in heads.items() if isinstance(h, LabelHead)}
+
+    @property
+    def places(self) -> PlaceHead | None:
+        heads = (reader.head for reader in self.readers.values())
+        return next((head for head in heads if isinstance(head, PlaceHead)), None)
 
     def save(self, folder: PathLike) -> None:
         write_parts(self, Path(folder))
@@ -105,8 +111,8 @@ class Model(Parts):
         """Find the voices in a recording, and answer for each, the most talkative first."""
         from isogloss.speech.voices import voices_in
 
-        self.require_listener()
-        corpus = voices_in(Path(interview), None if channel is None else parse_channel(channel))
+        segmentation = self.require_listener().segmentation
+        corpus = voices_in(on_disk(Path(interview)), parse_channel(channel), segmentation)
         return self.predict_speakers(corpus, prior=prior, min_confidence=min_confidence)
 
     def predict_speakers(
@@ -152,7 +158,8 @@ class Model(Parts):
         return self.listener
 
     def as_trained(self, clip: Clip) -> Clip:
-        return replace(cleaned(clip, self.card.cleaning), window_s=self.card.window_s or np.inf)
+        clip = cleaned(clip, self.card.cleaning, self.require_listener().segmentation)
+        return replace(clip, window_s=self.card.window_s or np.inf)
 
     def abstain(self, path: str | None, inspection: Inspection) -> Prediction:
         nothing = dict.fromkeys(self.readers)
@@ -179,7 +186,8 @@ class Model(Parts):
     def _predict(
         self, source: Path | Samples, channel: int | str | None, asking: Asking
     ) -> Prediction:
-        clip = Clip(source, channel=None if channel is None else parse_channel(channel))
+        audio = on_disk(source) if isinstance(source, Path) else source
+        clip = Clip(audio, channel=parse_channel(channel))
         path, meter = str(source) if isinstance(source, Path) else None, Meter()
         with single_threaded_blas():
             try:

@@ -13,7 +13,7 @@ from isogloss.base.checkpoint import Checkpoint
 from isogloss.base.devices import choose_device
 from isogloss.base.errors import InputError
 from isogloss.corpus.corpus import COORDINATES
-from isogloss.corpus.groups import linked, shuffled_groups, voices
+from isogloss.corpus.groups import draw_groups, linked, voices
 from isogloss.encoders.building import audio_checkpoint
 from isogloss.models.blocks import Sparse
 from isogloss.models.examples import Examples, pool_examples
@@ -113,21 +113,19 @@ def train_network(
 
 
 def _hold_out(groups: Array, classes: Sequence[Classes], recipe: Recipe) -> Array:
-    """A share of each label's groups, but never its only one."""
+    """The rows that decide when to stop. Each target needs some."""
     rng, held_out = np.random.default_rng(recipe.seed), np.zeros(len(groups), bool)
     for own in sorted(classes, key=lambda own: bool(own.sites)):
         known = own.numbers >= 0
         if (held_out & known).any():
             continue
-        members = shuffled_groups(groups[known], own.numbers[known] * (not own.sites), rng)
-        counts = [min(round(len(m) * recipe.training.held_out) or 1, len(m) - 1) for m in members]
-        if not any(counts):
+        strata = own.numbers[known] * (not own.sites)
+        if not len(drawn := draw_groups(groups[known], strata, recipe.training.held_out, rng)):
             raise InputError(
                 "A network needs a label with two training speakers, so that one can tell it "
                 "when to stop. Add speakers, or use the default recipe."
             )
-        drawn = [part[:count] for part, count in zip(members, counts, strict=True)]
-        held_out |= np.isin(groups, np.concatenate(drawn))
+        held_out |= np.isin(groups, drawn)
     return held_out
 
 

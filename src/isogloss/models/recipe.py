@@ -114,8 +114,6 @@ def read_recipe(
         raise InputError("Correction would erase the forms that tell a dialect. Drop `correct`.")
     if chosen.hears == "both" and not chosen.recognition.recognisers:
         raise InputError("A recipe that hears both needs `recognition.recognisers`. Name one.")
-    if encoder and chosen.hears == "text" and not chosen.network:
-        raise InputError("This recipe counts n-grams, and has no encoder. Drop --encoder.")
     if chosen.encoder.layers:
         return chosen
     layers = (-1,) if chosen.network else KNOWN_LAYERS.get(chosen.encoder.name, ())
@@ -123,8 +121,20 @@ def read_recipe(
     return replace(chosen, encoder=replace(chosen.encoder, layers=layers))
 
 
-def fitted_to(recipe: Recipe, columns: Collection[str], corpus: str) -> Recipe:
+def recipe_for(
+    corpus: str,
+    columns: Collection[str],
+    given: RecipeLike,
+    encoder: PathLike | None,
+    *,
+    adapt: bool = False,
+) -> Recipe:
     """A corpus of transcripts is learned from its text, where the recipe can do without audio."""
+    recipe = read_recipe(given, encoder, adapt=adapt)
+    if encoder and not recipe.network and (recipe.hears == "text" or "path" not in columns):
+        raise InputError(
+            "Text is counted in n-grams, with no encoder. Drop --encoder, or add `--recipe satla`."
+        )
     if "path" not in columns:
         if recipe.hears == "both" or (recipe.network and recipe.hears == "audio"):
             raise InputError(

@@ -141,7 +141,7 @@ class RidgeTrainer:
             parts.append(block.sums(weightings))
             blends = [self._blend(fit.setting)[name] for fit in fits]
             parts[-1][:-1] *= np.repeat(blends, sizes)[:, None]
-        weights, (mean,) = np.split(np.hstack(parts), [-1])
+        weights, (mean,) = np.split(np.ascontiguousarray(np.hstack(parts)), [-1])
         offsets = INTERCEPT * duals.sum(axis=1) - weights @ mean
         own = (np.split(array, np.cumsum(sizes)[:-1]) for array in (weights, offsets))
         return [Reader(fit.head, *arrays) for fit, *arrays in zip(fits, *own, strict=True)]

@@ -31,6 +31,7 @@ from isogloss.recognition.transcriber import Transcriber
 
 FORMAT = 1
 WEIGHTS, ENCODER, DETECTOR, BODY = "weights.safetensors", "encoder.onnx", "speech.onnx", "network"
+SEGMENTATION = "segmentation.onnx"
 
 Arrays = dict[str, Array]
 
@@ -86,6 +87,8 @@ def read_parts(folder: Path) -> Parts:
 
 def _write_listener(listener: Listener, folder: Path) -> None:
     (folder / DETECTOR).write_bytes(listener.detector.graph)
+    if listener.segmentation:
+        (folder / SEGMENTATION).write_bytes(listener.segmentation)
     if isinstance(listener.encoder, GraphEncoder):
         (folder / ENCODER).write_bytes(listener.encoder.graph)
     if isinstance(listener.scribe, Transcriber):
@@ -105,7 +108,10 @@ def _read_listener(recipe: Recipe, folder: Path) -> Listener:
         folders = [max(folder.glob(f"recognisers/{number}/[!.]*")) for number in numbers]
         scribe = Transcriber(recipe.recognition, folders)
     detector = SpeechDetector((folder / DETECTOR).read_bytes())
-    return assemble_listener(recipe, detector, encoder, scribe)
+    listener = assemble_listener(recipe, detector, encoder, scribe)
+    if (folder / SEGMENTATION).is_file():
+        return dataclasses.replace(listener, segmentation=(folder / SEGMENTATION).read_bytes())
+    return listener
 
 
 def _write_pooling(pooling: Pooling, folder: Path) -> Arrays:

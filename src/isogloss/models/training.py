@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from importlib.metadata import version
 
 import numpy as np
@@ -22,9 +23,10 @@ from isogloss.models.lessons import Lesson
 from isogloss.models.listening import build_listener, listening
 from isogloss.models.model import Model
 from isogloss.models.network import NetworkPooling
-from isogloss.models.recipe import RecipeLike, fitted_to, read_recipe
+from isogloss.models.recipe import RecipeLike, recipe_for
 from isogloss.models.ridge_trainer import sampling_findings
-from isogloss.speech.cleaning import parse_steps
+from isogloss.speech.chunks import published_segmentation
+from isogloss.speech.cleaning import INTERVIEWER, parse_steps
 
 MANY_SITES = 20
 
@@ -42,7 +44,7 @@ def train(
     """Learn the targets: by default `dialect` and `coordinates`, whichever the corpus has."""
     corpus = as_corpus(corpus)
     table, targets = corpus.table, corpus.choose_targets(targets)
-    recipe = fitted_to(read_recipe(recipe, encoder, adapt=adapt), table.columns, corpus.name)
+    recipe = recipe_for(corpus.name, table.columns, recipe, encoder, adapt=adapt)
     require_learnable(corpus, targets)
     require_adaptable(recipe, targets)
     findings = [
@@ -99,4 +101,6 @@ def train(
         findings=findings,
     )
     listener = build_listener(learned.recipe) if recipe.needs_audio else None
+    if listener and INTERVIEWER in cleaning:
+        listener = replace(listener, segmentation=published_segmentation())
     return Model(card, listener, learned.pooling, familiarity, learned.readers)

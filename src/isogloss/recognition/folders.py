@@ -7,6 +7,7 @@ from pathlib import Path
 from isogloss.base import hub
 from isogloss.base.cache import cached_folder
 from isogloss.base.checkpoint import WAV2VEC, Checkpoint
+from isogloss.base.devices import whisper_device
 from isogloss.base.errors import InputError
 from isogloss.recognition.ctc import GRAPH, Ctc, convert_ctc
 from isogloss.recognition.settings import Recognition
@@ -49,7 +50,9 @@ def open_recogniser(folder: Path, settings: Recognition, device: str) -> Recogni
     from isogloss.recognition.whisper import Whisper
 
     try:
-        return Whisper(folder, settings.language, settings.beams, settings.int8, device)
+        return Whisper(
+            folder, settings.language, settings.beams, settings.int8, whisper_device(device)
+        )
     except (RuntimeError, ValueError) as error:
         raise InputError(
             f"CTranslate2 cannot run the Whisper in {folder} ({error}). Delete that folder, "

@@ -14,6 +14,7 @@ from isogloss.audio.decode import AudioError
 from isogloss.audio.inspection import Inspection
 from isogloss.audio.mel import levelled
 from isogloss.audio.speech import SpeechDetector, Window
+from isogloss.base.devices import known_device
 from isogloss.base.errors import needs_extra
 from isogloss.base.threads import parallel
 from isogloss.recognition.ctc import LONGEST_S
@@ -35,7 +36,7 @@ class Transcriber:
             f"{name} ({at})" if settings.recognisers.count(name) > 1 else name
             for at, name in enumerate(settings.recognisers, 1)
         ]
-        self._recognisers = [open_recogniser(folder, settings, device) for folder in folders]
+        self._recognisers = [open_recogniser(f, settings, known_device(device)) for f in folders]
         self.correct: Correct | None = None
         if settings.correct:
             with needs_extra("Correction", "neural"):

@@ -1,6 +1,7 @@
 """Puts an explanation's page together."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from isogloss.analysis.atlas import TellingUnit
@@ -34,7 +35,7 @@ def render_explanation(explanation: Explanation) -> str:
         has_voices=any(clip.peaks for clip in answered),
         tables=list(explanation_tables(explanation)) if len(explanation.clips) > 1 else [],
         units=list(parallel(_unit, explanation.units)),
-        views=list(parallel(view_of, _shown(answered))),
+        views=list(parallel(partial(view_of, places=explanation.places), _shown(answered))),
         count=len(answered),
         unanswered=[clip.prediction for clip in explanation.clips if not clip.attribution],
     )

@@ -21,10 +21,9 @@ Json = dict[str, Any]
 
 
 def place_head(model: Model) -> PlaceHead:
-    for reader in model.readers.values():
-        if isinstance(reader.head, PlaceHead):
-            return reader.head
-    raise InputError(f"This model has no map. Train one with `--target {COORDINATES}`.")
+    if not model.places:
+        raise InputError(f"This model has no map. Train one with `--target {COORDINATES}`.")
+    return model.places
 
 
 def geojson(model: Model, predictions: Prediction | Iterable[Prediction]) -> Json:

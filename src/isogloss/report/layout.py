@@ -7,6 +7,7 @@ import jinja2
 from markupsafe import Markup
 
 from isogloss.base.errors import Finding, abridged
+from isogloss.base.wording import percent
 from isogloss.evaluation.verdicts import UNDERMINING
 from isogloss.report.tables import Table
 
@@ -15,6 +16,7 @@ TEMPLATES = jinja2.Environment(
     autoescape=True,
     undefined=jinja2.StrictUndefined,
 )
+TEMPLATES.filters["percent"] = percent
 
 
 class Chart(NamedTuple):

@@ -16,11 +16,14 @@ from isogloss.audio.clip import RATE, Clip
 from isogloss.audio.decode import read
 from isogloss.audio.mel import levelled, log_mel
 from isogloss.base.arrays import Array
-from isogloss.report import charts
+from isogloss.corpus.corpus import COORDINATES
+from isogloss.models.places import PlaceHead
+from isogloss.report import charts, maps
 from isogloss.report.drawing import svg
 
 SHOWN_S = 12  # of a longer clip, around its highest peak
 SNIPPET_S = 0.5
+MAP_SIZE = (5.6, 4.3)
 MOST_PEAKS, MOST_WORDS, MOST_TOKENS = 6, 400, 40
 
 
@@ -52,9 +55,10 @@ class View:
     strip: Strip | None
     words: list[tuple[str, float]]  # each share from -1 to 1
     attention: Markup | None
+    map: Markup | None
 
 
-def view_of(explained: Explained) -> View:
+def view_of(explained: Explained, places: PlaceHead | None) -> View:
     prediction, clip, attribution = explained.prediction, explained.clip, explained.attribution
     names = [Path(prediction.path or "").name, prediction.speaker]
     words, attention = attribution.words[:MOST_WORDS] if attribution else [], None
@@ -63,12 +67,14 @@ def view_of(explained: Explained) -> View:
         tokens, weights = attribution.attention
         shown = tokens[:MOST_TOKENS], weights[:MOST_TOKENS, :MOST_TOKENS]
         attention = svg(charts.attention, *shown, size=charts.confusion_size(len(shown[0])))
+    place = places and prediction[COORDINATES]
     return View(
         ", ".join(filter(None, names)) or "The text",
         explained,
         _strip(explained, clip) if clip and explained.peaks else None,
         [(word, round(share / scale, 2)) for word, share in words],
         attention,
+        svg(maps.place, places, place, size=MAP_SIZE) if place else None,
     )
 
 

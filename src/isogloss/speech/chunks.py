@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -26,6 +26,8 @@ VOICES = np.array(
 LEAST_FRAMES = 12  # a voice heard for less cannot be told from a noise
 CELL = 30  # frames
 
+_session = cache(open_session)
+
 
 @dataclass(frozen=True)
 class Chunk:
@@ -37,13 +39,14 @@ class Chunk:
 
 
 @cache
-def _session() -> Any:
-    return open_session(fetch(MODEL, "onnx/model.onnx").read_bytes())
+def published_segmentation() -> bytes:
+    return fetch(MODEL, "onnx/model.onnx").read_bytes()
 
 
-def hear_chunks(clip: Clip) -> list[Chunk]:
-    _session()
-    return list(parallel(_hear, _waves(clip)))
+def hear_chunks(clip: Clip, segmentation: bytes | None) -> list[Chunk]:
+    """A saved model brings its own copy of the graph."""
+    session = _session(segmentation or published_segmentation())
+    return list(parallel(partial(_hear, session), _waves(clip)))
 
 
 def _waves(clip: Clip) -> Iterator[Array]:
@@ -57,8 +60,8 @@ def _waves(clip: Clip) -> Iterator[Array]:
         yield held
 
 
-def _hear(wave: Array) -> Chunk:
-    (logits,) = _session().run(
+def _hear(session: Any, wave: Array) -> Chunk:
+    (logits,) = session.run(
         None, {"input_values": np.pad(wave, (0, LENGTH - len(wave)))[None, None]}
     )
     frames = max((len(wave) - FIRST_CENTRE - HOP // 2) // HOP, 0)

@@ -1,4 +1,4 @@
-"""Optional cleaning. A corpus notes it in its `cleaning` column, and a model repeats it."""
+"""Cleaning. A corpus notes it in its `cleaning` column, and a model repeats it."""
 
 import threading
 from collections.abc import Collection, Iterable, Sequence
@@ -12,11 +12,16 @@ from isogloss.audio.clip import RATE, Clip, Transform
 from isogloss.audio.decode import AudioError, read_blocks, resample
 from isogloss.audio.transforms import Gain
 from isogloss.base.arrays import Array
-from isogloss.base.errors import InputError, needs_extra
+from isogloss.base.errors import Finding, InputError, needs_extra
+from isogloss.base.names import as_list
+from isogloss.base.progress import tell
 from isogloss.base.threads import parallel
 from isogloss.base.wording import listing
+from isogloss.speech import spans
 
-STEPS = ("music", "noise", "loudness")  # in the order in which they run
+INTERVIEWER = "interviewer"
+STEPS = (INTERVIEWER, "music", "noise", "loudness")  # in the order in which they run
+MONOLOGUE_S = 10  # a recording up to this long is taken for one person's
 LOUDNESS_LUFS, PEAK = -23.0, 0.98
 DEMUCS = "hf://htdemucs"  # this form reads safetensors only, never a pickle
 FRAME = 512
@@ -25,8 +30,7 @@ _lock = threading.Lock()  # PyTorch already uses every core
 
 
 def parse_steps(names: str | Iterable[str]) -> tuple[str, ...]:
-    texts = [names] if isinstance(names, str) else names
-    words = {word for text in texts for word in text.lower().replace(",", " ").split()}
+    words = {word for text in as_list(names) for word in text.lower().replace(",", " ").split()}
     if unknown := words - set(STEPS):
         raise InputError(
             f"There is no cleaning called {listing(sorted(unknown))}. Use: {listing(STEPS)}."
@@ -34,7 +38,9 @@ def parse_steps(names: str | Iterable[str]) -> tuple[str, ...]:
     return tuple(step for step in STEPS if step in words)
 
 
-def cleaned(clip: Clip, steps: Collection[str]) -> Clip:
+def cleaned(clip: Clip, steps: Collection[str], segmentation: bytes | None = None) -> Clip:
+    if INTERVIEWER in steps and clip.end_s is None:
+        clip = replace(clip, muted=_other_voices(clip, segmentation))
     changes: dict[str, Transform] = {"music": WithoutMusic(), "noise": WithoutNoise()}
     clip = replace(
         clip, transforms=(*clip.transforms, *(c for step, c in changes.items() if step in steps))
@@ -46,14 +52,36 @@ def cleaned(clip: Clip, steps: Collection[str]) -> Clip:
     return clip
 
 
-def cleaned_alike(clips: list[Clip], had: Sequence[str] | None, steps: Sequence[str]) -> list[Clip]:
+def cleaned_alike(
+    clips: list[Clip], had: Sequence[str] | None, steps: Sequence[str], segmentation: bytes | None
+) -> list[Clip]:
     """Give each clip those of the steps that its `cleaning` cell does not name."""
-    if not steps:
+    cells = [""] * len(clips) if had is None else had
+    lacking = {cell: set(steps) - set(parse_steps(cell)) for cell in set(cells)}
+    if not any(lacking.values()):
         return clips
-    pairs = zip(clips, [""] * len(clips) if had is None else had, strict=True)
-    return list(
-        parallel(lambda pair: cleaned(pair[0], set(steps) - set(parse_steps(pair[1]))), pairs)
-    )
+    pairs = zip(clips, cells, strict=True)
+    return list(parallel(lambda pair: cleaned(pair[0], lacking[pair[1]], segmentation), pairs))
+
+
+def _other_voices(clip: Clip, segmentation: bytes | None) -> tuple[tuple[float, float], ...]:
+    """When anyone speaks but the one who talks most."""
+    try:
+        if len(next(read_blocks(clip), ())) <= MONOLOGUE_S * RATE:
+            return ()
+        from isogloss.speech.diarization import diarize
+
+        turns = diarize(clip, None, segmentation)
+    except AudioError:  # whoever reads the clip next reports it
+        return ()
+    if len(turns) > 1:
+        message = (
+            f"{clip.audio} has {len(turns)} voices, and the one that talks most is taken for the "
+            "informant. `predict --each-voice` answers for each."
+        )
+        tell([Finding("informant-guessed", message)])
+    others = (clip.start_s + spans.union(turns[1:])).round(3)
+    return tuple(map(tuple, others.tolist()))
 
 
 def _gain(clip: Clip) -> float:

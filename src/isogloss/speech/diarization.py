@@ -19,9 +19,11 @@ FEWEST_CELLS, LEAST_SHARE = 5, 0.01  # for each of two people; twice that for ea
 EDGE = (LENGTH // HOP - STEP) // 2  # frames at a chunk's start that the one before decides
 
 
-def diarize(clip: Clip, voices: int | None = None) -> list[Array]:
+def diarize(
+    clip: Clip, voices: int | None = None, segmentation: bytes | None = None
+) -> list[Array]:
     """Each voice's turns, the most talkative first. Turns of different voices may overlap."""
-    chunks = hear_chunks(clip)
+    chunks = hear_chunks(clip, segmentation)
     if not sum(len(chunk.voices) for chunk in chunks):
         return []
     labels = _cluster(_Cells.of(chunks), voices)

@@ -25,10 +25,10 @@ def alone(turns: list[Array], voice: int) -> Array:
     return spans.without(joined, pauses[loose])
 
 
-def voices_in(path: Path, channel: int | None) -> Corpus:
+def voices_in(path: Path, channel: int | None, segmentation: bytes | None) -> Corpus:
     """If no voice is found, the recording stays one clip, so that its prediction can say why."""
     try:
-        turns = diarize(Clip(path, channel=channel))
+        turns = diarize(Clip(path, channel=channel), None, segmentation)
     except AudioError:
         turns = []
     rows = [

@@ -84,11 +84,8 @@ def check(
     }
     hours, expected = float(minutes.sum() / 60), None
     try:
-        expected = (
-            forecast(corpus.clips(), inspections, recipe)
-            if inspections and recipe.needs_audio
-            else None
-        )
+        if inspections and recipe.needs_audio:
+            expected = forecast(corpus.clips(), inspections, recipe)
     except InputError as error:  # the rest of the check needs no model and no network
         findings.append(Finding("no-forecast", str(error)))
     return Checked(len(corpus), table["speaker"].nunique(), hours, findings, labels, expected)

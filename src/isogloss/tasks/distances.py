@@ -10,7 +10,7 @@ from isogloss.corpus.reading import as_corpus
 from isogloss.corpus.sources import Source
 from isogloss.evaluation.likeness import Likeness, measure_likeness
 from isogloss.models.listening import listening
-from isogloss.models.recipe import RecipeLike, fitted_to, read_recipe
+from isogloss.models.recipe import RecipeLike, recipe_for
 
 
 def distances(
@@ -24,7 +24,7 @@ def distances(
 ) -> Likeness:
     """Speaker vectors, and acoustic distances between sites. No label or coordinate is used."""
     corpus = as_corpus(corpus)
-    recipe = fitted_to(read_recipe(recipe, encoder), corpus.table.columns, corpus.name)
+    recipe = recipe_for(corpus.name, corpus.table.columns, recipe, encoder)
     if not recipe.has_sound_units:
         raise InputError("Distances compare sound units. Give audio, and a recipe that has them.")
     if out is not None:

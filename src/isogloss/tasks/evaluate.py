@@ -28,7 +28,7 @@ from isogloss.evaluation.verdicts import random_split_findings, score_findings
 from isogloss.models.adapting import require_adaptable
 from isogloss.models.listening import listening
 from isogloss.models.material import Material
-from isogloss.models.recipe import Recipe, RecipeLike, fitted_to, read_recipe
+from isogloss.models.recipe import Recipe, RecipeLike, recipe_for
 from isogloss.models.ridge_trainer import sampling_findings
 from isogloss.speech.cleaning import parse_steps
 from isogloss.tasks.evaluation import Evaluation
@@ -60,7 +60,7 @@ def evaluate(
     """
     corpus, test = as_corpus(corpus), None if test is None else as_corpus(test)
     columns = set(corpus.table) & set((corpus if test is None else test).table)
-    recipe = fitted_to(read_recipe(recipe, encoder, adapt=adapt), columns, corpus.name)
+    recipe = recipe_for(corpus.name, columns, recipe, encoder, adapt=adapt)
     curves = choose_curves(curves, recipe.needs_audio)
     if test is not None and not targets:
         targets = [name for name in corpus.choose_targets() if name in test.choose_targets()]

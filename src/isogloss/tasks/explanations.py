@@ -6,11 +6,8 @@ from pathlib import Path
 from isogloss.analysis.explainer import Explained
 from isogloss.analysis.explanation import Explanation
 from isogloss.base.errors import Finding
-from isogloss.base.files import (
-    distinct_stems,
-    whole_folder,
-    write_json,
-)
+from isogloss.base.files import whole_folder, write_json
+from isogloss.base.names import distinct_stems
 from isogloss.base.progress import tell
 from isogloss.corpus.annotations import Turn
 from isogloss.corpus.tables import write_csv

@@ -1,6 +1,5 @@
 """Teaches a recogniser a corpus's speech, or a smaller one what it knows."""
 
-import math
 import os
 import tempfile
 from pathlib import Path
@@ -19,6 +18,7 @@ from isogloss.base.errors import Finding, InputError, needs_extra
 from isogloss.base.files import PathLike, require_replaceable, whole_folder, write_json
 from isogloss.base.progress import tell
 from isogloss.corpus.corpus import ORIGIN, Corpus
+from isogloss.corpus.groups import draw_groups
 from isogloss.corpus.reading import as_corpus
 from isogloss.corpus.sources import Source
 from isogloss.encoders.cache import ClipCache
@@ -122,15 +122,18 @@ def _student(
 
 def _sides(material: Material, is_test: Array, share: float, seed: int) -> tuple[Array, Array]:
     """The rows that judge the result, and those that decide when to stop."""
-    groups = material.groups("speaker")
-    free = np.setdiff1d(groups[material.usable], groups[is_test])
-    if len(free) < (2 if is_test.any() else 3):
-        raise InputError("Fine-tuning holds out speakers to stop and to test. Give three or more.")
-    order, count = np.random.default_rng(seed).permutation(free), math.ceil(share * len(free))
-    count = min(count, (len(free) - 1) // (1 if is_test.any() else 2))
-    if not is_test.any():
-        is_test, order = np.isin(groups, order[:count]), order[count:]
-    return is_test, np.isin(groups, order[:count])
+    groups, rng = material.groups("speaker"), np.random.default_rng(seed)
+
+    def draw(taken: Array) -> Array:
+        free = groups[material.usable & ~np.isin(groups, groups[taken])]
+        if len(np.unique(free)) < 2:
+            raise InputError(
+                "Fine-tuning holds out speakers to stop and to test. Give three or more."
+            )
+        return np.isin(groups, draw_groups(free, 0 * free, share, rng))
+
+    is_test = is_test if is_test.any() else draw(is_test)
+    return is_test, draw(is_test)
 
 
 def _teachable(material: Material, student: "Student", rows: Array) -> tuple[Array, list[Finding]]:

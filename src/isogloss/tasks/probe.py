@@ -2,34 +2,30 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
-from isogloss.analysis.features import FEATURES, Range, measure_all, speakers_range
-from isogloss.analysis.manipulations import CONTROL, MANIPULATIONS, Manipulation
+from isogloss.analysis.features import FEATURES, Range
+from isogloss.analysis.manipulations import CONTROL, MANIPULATIONS
+from isogloss.analysis.measuring import measured, measured_after, own_ranges
 from isogloss.analysis.outcome import Outcome
 from isogloss.analysis.study import Condition, Study
-from isogloss.analysis.verdicts import contrast, judge, overall, split_by_success
+from isogloss.analysis.verdicts import contrast, decide, describe, split_by_success
 from isogloss.audio.praat import require_praat
-from isogloss.base.arrays import spread_over
 from isogloss.base.errors import Finding, InputError
 from isogloss.base.files import PathLike, require_replaceable, whole_folder, write_json
+from isogloss.base.names import as_list
 from isogloss.base.progress import tell, track
-from isogloss.base.threads import parallel
 from isogloss.base.wording import listing
 from isogloss.corpus.corpus import COORDINATES, ORIGIN, Corpus, column_name, is_known
 from isogloss.corpus.reading import as_corpus
 from isogloss.corpus.sources import Source
 from isogloss.corpus.tables import write_csv
-from isogloss.evaluation.bootstrap import holm
 from isogloss.evaluation.plan import Plan
 from isogloss.models.listening import listening
-from isogloss.models.material import Material
-from isogloss.models.recipe import RecipeLike, fitted_to, read_recipe
+from isogloss.models.recipe import RecipeLike, recipe_for
 
 SWEEP_S = (1, 2, 5, 10, 20)
-REMEASURED = 100  # clips, after each manipulation
 
 
 def probe(
@@ -52,12 +48,9 @@ def probe(
     """
     require_praat("The probe")
     corpus = as_corpus(corpus)
-    recipe, (target,), chosen = (
-        read_recipe(recipe, encoder),
-        corpus.choose_targets(target),
-        _choose(features),
-    )
-    if not fitted_to(recipe, corpus.table.columns, corpus.name).needs_audio:
+    recipe = recipe_for(corpus.name, corpus.table.columns, recipe, encoder)
+    (target,), chosen = corpus.choose_targets(target), _choose(features)
+    if not recipe.needs_audio:
         raise InputError(
             "The probe changes audio. Give it recordings, and a recipe that hears them."
         )
@@ -81,10 +74,10 @@ def probe(
 
     with listening(corpus, recipe, (), device, cluster) as sources:
         findings += tell(sources.findings())
-        ranges = [pitch_range] * len(corpus) if pitch_range else _own_ranges(sources)
+        ranges = [pitch_range] * len(corpus) if pitch_range else own_ranges(sources)
         study = Study(sources, ranges, plan.trials(sources, recipe.seed), target, recipe, device)
         plain = study.run(length)
-        clips = _measured(plain, ranges, target)
+        clips = measured(plain, ranges, target)
         findings += tell(_failures(plain, clips["error"], "Measuring"))
         splits = {
             name: split_by_success(clips["share_right"], clips[name])
@@ -108,13 +101,13 @@ def probe(
             )
             reference = control if manipulation.resynthesises else plain
             rows.append(
-                _describe(manipulation, splits, reference is not plain)
+                describe(manipulation, splits, reference is not plain)
                 | contrast(reference.answers, changed.answers)
             )
             if manipulation is CONTROL:
                 control = changed
             else:
-                after[manipulation.name] = _measured_after(changed, manipulation, ranges)
+                after[manipulation.name] = measured_after(changed, manipulation, ranges)
         longest = max(inspection.conditions.duration_s for inspection in sources.inspections)
         sweep = (
             [s for s in SWEEP_S if s != length and min(s, length) < longest]
@@ -123,7 +116,7 @@ def probe(
         )
         lengths = [{"seconds": s, **contrast(plain.answers, study.run(s).answers)} for s in sweep]
 
-    manipulations, verdicts = _verdicts(rows, splits)
+    manipulations, verdicts = decide(rows, splits)
     score = contrast(plain.answers, plain.answers)["weighted_f1"]
     outcome = Outcome(
         corpus.name,
@@ -145,61 +138,12 @@ def probe(
 
 
 def _choose(features: str | Sequence[str]) -> list[str]:
-    names = [
-        column_name(n).replace("-", "_")
-        for n in ([features] if isinstance(features, str) else features)
-    ]
+    names = [column_name(n).replace("-", "_") for n in as_list(features)]
     if unknown := set(names) - {*FEATURES, "length"}:
         raise InputError(
             f"There is no feature {listing(unknown)}. Use: {listing(FEATURES)}, length."
         )
     return [name for name in (*FEATURES, "length") if name in names or not names]
-
-
-def _own_ranges(sources: Material) -> list[Range]:
-    speakers = sources.table.groupby("speaker").indices
-    found = parallel(
-        lambda rows: speakers_range([sources.entries[r].clip for r in rows]), speakers.values()
-    )
-    by_speaker = dict(
-        zip(speakers, track(found, "Finding pitch ranges", len(speakers), "speaker"), strict=True)
-    )
-    return [by_speaker[speaker] for speaker in sources.table["speaker"]]
-
-
-def _measured(plain: Condition, ranges: Sequence[Range], target: str) -> pd.DataFrame:
-    table, clips, answers = (
-        plain.material.table,
-        [e.clip for e in plain.material.entries],
-        plain.answers,
-    )
-    own = [ranges[source] for source in table["source"]]
-    facts = table[["path", "speaker", target]].assign(
-        start=[clip.start_s for clip in clips],
-        end=[
-            c.start_s + i.conditions.duration_s
-            for c, i in zip(clips, plain.material.inspections, strict=True)
-        ],
-        pitch_floor=[low for low, _ in own],
-        pitch_ceiling=[high for _, high in own],
-        share_right=(answers["truth"] == answers["guess"]).groupby(answers["row"]).mean(),
-    )
-    return facts.join(measure_all(clips, own, list(FEATURES)))
-
-
-def _measured_after(
-    changed: Condition, manipulation: Manipulation, ranges: Sequence[Range]
-) -> pd.Series:
-    material, feature = changed.material, manipulation.feature
-    rows = spread_over(len(material.entries), REMEASURED)
-    # A clip whose pitch was moved has left its speaker's range.
-    own = [
-        None if feature == "pitch_mean" else ranges[source]
-        for source in material.table["source"][rows]
-    ]
-    return measure_all([material.entries[row].clip for row in rows], own, [feature])[
-        feature
-    ].dropna()
 
 
 def _failures(condition: Condition, errors: Sequence[str], doing: str) -> list[Finding]:
@@ -209,35 +153,6 @@ def _failures(condition: Condition, errors: Sequence[str], doing: str) -> list[F
         for row, error in enumerate(errors)
         if error
     ]
-
-
-def _describe(
-    manipulation: Manipulation, splits: dict[str, Any], controlled: bool
-) -> dict[str, Any]:
-    return {
-        "manipulation": manipulation.name,
-        "feature": manipulation.feature,
-        "action": manipulation.action,
-        "decides": manipulation is not CONTROL
-        and manipulation.action == splits[manipulation.feature]["action"],
-        "against": "resynthesis" if controlled else "original",
-    }
-
-
-def _verdicts(
-    rows: list[dict[str, Any]], splits: dict[str, Any]
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    for row, p in zip(rows, holm([row["p"] for row in rows]), strict=True):
-        row |= {"p_holm": p, "verdict": judge(row["difference"], row["low"], row["high"], p)}
-    features = [
-        {
-            "feature": name,
-            **split,
-            "verdict": overall([row for row in rows if row["feature"] == name]),
-        }
-        for name, split in splits.items()
-    ]
-    return pd.DataFrame(rows), pd.DataFrame(features)
 
 
 def _save(outcome: Outcome, folder: Path) -> None:

@@ -6,13 +6,8 @@ from pathlib import Path
 import pandas as pd
 
 from isogloss.base.errors import InputError
-from isogloss.base.files import (
-    PathLike,
-    distinct_stems,
-    relative,
-    require_replaceable,
-    whole_folder,
-)
+from isogloss.base.files import PathLike, relative, require_replaceable, whole_folder
+from isogloss.base.names import as_list, distinct_stems
 from isogloss.base.wording import listing
 from isogloss.corpus.corpus import ORIGIN, Corpus
 from isogloss.corpus.tables import write_csv
@@ -25,7 +20,7 @@ FORMATS = (*WRITERS, "corpus")
 
 def choose_formats(formats: str | Sequence[str], out: PathLike) -> list[str]:
     """Checks both, before the work starts."""
-    names = [name.lower() for name in ([formats] if isinstance(formats, str) else formats)]
+    names = [name.lower() for name in as_list(formats)]
     if unknown := set(names) - set(FORMATS):
         raise InputError(f"There is no format '{listing(unknown)}'. Use: {listing(FORMATS)}.")
     require_replaceable(Path(out), KIND)

@@ -9,7 +9,6 @@ from msgspec import Struct
 
 from isogloss.audio.transforms import Noise
 from isogloss.base.arrays import spread_over
-from isogloss.base.devices import choose_device
 from isogloss.base.errors import Finding, InputError
 from isogloss.base.progress import tell
 from isogloss.base.wording import counted
@@ -50,7 +49,7 @@ def word_errors(
     columns = corpus.choose_columns(
         [c for c in ["dialect"] if c in corpus.table] if by is None else by
     )
-    transcriber = Transcriber.build(recognition(recognisers, settings), choose_device(device))
+    transcriber = Transcriber.build(recognition(recognisers, settings), device)
     return judge(transcriber, corpus, columns, noise=noise, keep_case=keep_case)
 
 
@@ -96,7 +95,7 @@ def fit_votes(
     corpus, chosen = transcribed(as_corpus(corpus)), recognition(recognisers, settings)
     if len(chosen.recognisers) < 2:
         raise InputError("Weights need two recognisers or more. Name another.")
-    transcriber = Transcriber.build(chosen, choose_device(device))
+    transcriber = Transcriber.build(chosen, device)
     corpus, transcripts = _readable(transcriber, corpus)
     places = [
         align([t.opinions[name].words for name in transcriber.names]) if t.opinions else []

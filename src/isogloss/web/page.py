@@ -1,20 +1,15 @@
 """The page's HTML: its shell, what it says of the model, and an answer."""
 
 from functools import cached_property
-from typing import Any
 
 import jinja2
 
 from isogloss.analysis.explainer import Explained, Explainer
 from isogloss.audio.clip import RATE, Clip, Samples
 from isogloss.base.errors import InputError
-from isogloss.base.wording import percent
 from isogloss.evaluation.verdicts import held_out_verdict
-from isogloss.models.labels import Label
 from isogloss.models.model import Model
-from isogloss.models.places import PlaceHead
-from isogloss.report import layout, maps
-from isogloss.report.drawing import svg
+from isogloss.report import layout
 from isogloss.report.listening import view_of
 
 TEMPLATES = layout.TEMPLATES.overlay(
@@ -22,9 +17,7 @@ TEMPLATES = layout.TEMPLATES.overlay(
         [jinja2.PackageLoader(f"isogloss.{name}", ".") for name in ("web", "report")]
     )
 )
-SURE = 0.6
 SLOW_S = 10  # a network explains only so much, since it needs fifty passes
-MAP_SIZE = (5.6, 4.3)
 ABSTENTIONS = {
     "no-speech": "No speech was heard. Check the microphone or the file, and try again.",
     "too-short": "That was too short to judge. Speak for a few seconds.",
@@ -56,22 +49,9 @@ class Page:
 
     def answer(self, given: Samples | str) -> str:
         explained = self._explained(given)
-        prediction, labels = explained.prediction, {}
-        place: dict[str, Any] | None = None
-        for target, answer in prediction.answers.items():
-            head = self._model.readers[target].head
-            if isinstance(answer, Label):
-                labels[target] = list(answer.probabilities.items())[:8]
-            elif answer and isinstance(head, PlaceHead):
-                place = {"answer": answer, "map": svg(maps.place, head, answer, size=MAP_SIZE)}
         return TEMPLATES.get_template("answer.html").render(
-            prediction=prediction,
-            abstention=ABSTENTIONS.get(prediction.status),
-            labels=labels,
-            place=place,
-            view=view_of(explained) if explained.attribution else None,
-            percent=percent,
-            sure=SURE,
+            abstention=ABSTENTIONS.get(explained.prediction.status),
+            view=view_of(explained, self._model.places),
         )
 
     def _explained(self, given: Samples | str) -> Explained:

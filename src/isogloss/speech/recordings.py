@@ -1,8 +1,8 @@
 """One recording on its way through `prepare`: who is kept, and which clips they give."""
 
 import math
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +12,12 @@ import pandas as pd
 from isogloss.audio.clip import Clip
 from isogloss.audio.speech import TICK_S
 from isogloss.base.arrays import Array
+from isogloss.base.errors import InputError
+from isogloss.base.names import distinct_stems, folded
 from isogloss.corpus.annotations import Turn, read_tiers
-from isogloss.corpus.corpus import ORIGIN
+from isogloss.corpus.corpus import ORIGIN, Corpus
 from isogloss.speech import spans
+from isogloss.speech.cleaning import INTERVIEWER, parse_steps
 from isogloss.speech.cutting import Lengths, cut
 from isogloss.speech.interviews import Interview
 from isogloss.speech.roles import Roles
@@ -34,6 +37,26 @@ class Recording:
     def is_marked(self) -> bool:
         """Whether the corpus already says when its speakers speak."""
         return bool(self.rows["end"].notna().any())
+
+
+def recordings_of(corpus: Corpus) -> Iterator[Recording]:
+    """Each file, or each of its channels, with its rows."""
+    blanks = {"start": np.nan, "end": np.nan, "text": ""}
+    table = corpus.table.assign(
+        **{column: corpus.table.get(column, blank) for column, blank in blanks.items()},
+        speaker=corpus.given_speakers,  # made-up ids must not pass for real ones in the new table
+    )
+    clips, keys = corpus.clips(), [column for column in ("path", "channel") if column in table]
+    members = list(table.groupby(keys, sort=False, dropna=False).indices.values())
+    names = distinct_stems(table["path"].iat[rows[0]] for rows in members)
+    for name, rows in zip(names, members, strict=True):
+        clip, own = replace(clips[rows[0]], start_s=0.0, end_s=None), table.iloc[rows]
+        if own["end"].isna().all() and (len(own) > 1 or own["start"].gt(0).any()):
+            raise InputError(
+                f"{own[ORIGIN].iat[-1]}: {clip.audio} is listed twice, or with a start and no end. "
+                "List a recording once, or give its rows a start and an end."
+            )
+        yield Recording(name, clip, own)
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +96,7 @@ def marked_speakers(recording: Recording, duration_s: float) -> list[Speaker]:
     columns = [column for column in rows if column not in OF_A_TURN]
     speakers: list[Speaker] = []
     for _, own in rows.groupby(columns, sort=False, dropna=False):
-        turns = _in_a_row(own[["start", "end", "text"]].itertuples(index=False), duration_s)
+        turns = _without_overlap(own[["start", "end", "text"]].itertuples(index=False), duration_s)
         labels = own.iloc[0][columns].to_dict()
         tier = own.iloc[0].get("tier") or labels["speaker"]
         tier += f" {len(speakers) + 1}" if tier in (speaker.tier for speaker in speakers) else ""
@@ -87,11 +110,15 @@ def other_tiers(recording: Recording, kept: Collection[str]) -> dict[str, list[T
     files = {Path(name) for name in recording.rows.get("annotation", ()) if name}
     tiers = (tier for file in files for tier in read_tiers(file) if tier.main)
     # An RTTM file may describe many recordings.
-    own = (t for t in tiers if len(t.media) != 1 or Path(t.media[0]).stem == recording.name)
-    return {t.name: _in_a_row(t.turns, math.inf) for t in own if t.name not in kept}
+    own = (
+        t
+        for t in tiers
+        if len(t.media) != 1 or folded(Path(t.media[0]).stem) == folded(recording.name)
+    )
+    return {t.name: _without_overlap(t.turns, math.inf) for t in own if t.name not in kept}
 
 
-def _in_a_row(marked: Iterable[tuple[float, float, str]], duration_s: float) -> list[Turn]:
+def _without_overlap(marked: Iterable[tuple[float, float, str]], duration_s: float) -> list[Turn]:
     """Praat lets no two intervals of a tier overlap."""
     turns: list[Turn] = []
     for start, end, text in sorted(marked):
@@ -110,6 +137,8 @@ def found_speaker(
     }
     stretches = alone(interview.turns, roles.informant)
     labels = recording.rows.iloc[0].drop(OF_A_TURN, errors="ignore").to_dict()
+    if len(everyone) > 1:
+        labels["cleaning"] = " ".join(parse_steps([labels.get("cleaning", ""), INTERVIEWER]))
     return Speaker(labels, "informant", roles.rule, as_turns(stretches), stretches), everyone
 
 
