@@ -2,6 +2,7 @@
 
 import json
 import sys
+import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
@@ -14,7 +15,8 @@ if TYPE_CHECKING:
 
 
 def plain(text: str) -> str:
-    """Users' text must not steer the terminal."""
+    """Users' text must not steer the terminal. A code page has only composed accents."""
+    text = unicodedata.normalize("NFC", text)
     return "".join("�" if (c < " " and c != "\n") or "\x7f" <= c <= "\x9f" else c for c in text)
 
 
