@@ -1,5 +1,7 @@
+import gc
 import tracemalloc
 
+import av
 import numpy as np
 import pytest
 from helpers import changed, message, write_audio
@@ -119,3 +121,13 @@ def test_memory_does_not_grow_with_a_recordings_length(model, speech, tmp_path):
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[1] - peaks[0] < 12e6  # the 12 minutes more would take 46 MB
+
+
+def test_reading_leaves_no_resampler_to_wait_for_the_garbage_collector(accents):
+    gc.collect()
+    gc.disable()
+    try:
+        assert len(read(accents.clips()[0]))
+        assert not [one for one in gc.get_objects() if type(one) is av.filter.Graph]
+    finally:
+        gc.enable()

@@ -1,5 +1,6 @@
 """Reads any clip as 16 kHz mono, a bounded block at a time."""
 
+import gc
 import math
 import os
 from collections.abc import Iterable, Iterator
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import av
+import av.filter
 import numpy as np
 
 from isogloss.audio.clip import LONGEST_HOURS, RATE, Clip, Samples
@@ -200,9 +202,16 @@ def _frames_of(samples: Samples) -> Iterator[Any]:
 def _resample(frames: Iterable[Any], rate: int = RATE) -> Iterator[Array]:
     """Pieces of shape (time, channels)."""
     resampler = av.AudioResampler("flt", rate=rate)
-    for frame in chain(frames, [None]):
-        for piece in resampler.resample(frame):
-            yield piece.to_ndarray().reshape(piece.samples, -1)
+    try:
+        for frame in chain(frames, [None]):
+            for piece in resampler.resample(frame):
+                yield piece.to_ndarray().reshape(piece.samples, -1)
+    finally:
+        # Its graph is a cycle of references, which would hold megabytes until a full collection.
+        graphs = [part for part in gc.get_referents(resampler) if isinstance(part, av.filter.Graph)]
+        for filters in gc.get_referents(*graphs):
+            if isinstance(filters, dict | list):
+                filters.clear()
 
 
 def _crop(pieces: Iterator[Array], clip: Clip, at_s: float, longest_s: float) -> Iterator[Array]:

@@ -28,6 +28,7 @@ def render_explanation(explanation: Explanation) -> str:
     answered = [clip for clip in explanation.clips if clip.attribution]
     errors = [clip.attribution.error for clip in answered if clip.attribution]
     check = f" The parts miss the score by at most {max(errors, default=0):.2%}."
+    places = explanation.places if len(answered) <= MOST_CLIPS else None
     return TEMPLATES.get_template("explanation.html").render(
         name=f"What decided the {explanation.target}",
         about=f"An isogloss explanation of {counted(len(explanation.clips), 'clip')}.",
@@ -35,7 +36,7 @@ def render_explanation(explanation: Explanation) -> str:
         has_voices=any(clip.peaks for clip in answered),
         tables=list(explanation_tables(explanation)) if len(explanation.clips) > 1 else [],
         units=list(parallel(_unit, explanation.units)),
-        views=list(parallel(partial(view_of, places=explanation.places), _shown(answered))),
+        views=list(parallel(partial(view_of, places=places), _shown(answered))),
         count=len(answered),
         unanswered=[clip.prediction for clip in explanation.clips if not clip.attribution],
     )

@@ -58,16 +58,21 @@ def _cluster(cells: _Cells, voices: int | None) -> Array:
     sample = np.unique(points[spread_over(len(points), SAMPLE)], axis=0)
     best = np.zeros(len(points), int)
     for count in [voices] if voices else range(2, MOST_VOICES + 1):
-        if len(sample) >= count:
+        if len(sample) >= count and (voices or len(points) >= count * _fewest(count, len(points))):
             labels = KMeans(count, n_init=10, random_state=0).fit(sample).predict(points)
             best = labels if voices or _are_different_people(cells, labels) else best
     return best
 
 
+def _fewest(people: int, cells: int) -> float:
+    """The cells that each of so many people must have."""
+    return (1 if people == 2 else 2) * max(FEWEST_CELLS, LEAST_SHARE * cells)
+
+
 def _are_different_people(cells: _Cells, labels: Array) -> bool:
     sizes = np.bincount(labels)
     two = len(sizes) == 2
-    if sizes.min() < (1 if two else 2) * max(FEWEST_CELLS, LEAST_SHARE * len(labels)):
+    if sizes.min() < _fewest(len(sizes), len(labels)):
         return False
     members = np.eye(len(sizes), dtype=np.float32)[labels]
     centres = unit_length(members.T @ cells.prints)
