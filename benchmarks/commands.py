@@ -101,7 +101,7 @@ def tenfold(data):
 
 
 def recognition(data):
-    for clips in (6, 60):
+    for clips in (4, 40):
         with tempfile.TemporaryDirectory() as scratch:
             corpus = derived.sentences(data, Path(scratch), clips)
             Bench(scratch).both(f"{clips} sentences", RECOGNITION, corpus)

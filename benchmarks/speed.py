@@ -17,37 +17,40 @@ from isogloss.models.listening import build_listener
 from isogloss.models.recipe import read_recipe
 
 
-def evaluate(data):
+def evaluate(data, recipe="default"):
     train, test = data / "vispeech/train.csv", data / "vispeech/test.csv"
     clips_a_second = padded_whisper(isogloss.read_corpus(train))
-    for recipe in ("default", "fast"):
-        with tempfile.TemporaryDirectory() as cache:
-            command = ("evaluate", train, "--test", test, "--json", "--recipe", recipe)
-            cold, warm = run(*command, cache=cache), run(*command, cache=cache)
-            report = run(*command, "--out", Path(cache, "out"), cache=cache)
-            size = Path(cache, "out/report.html").stat().st_size
-        result = json.loads(cold.output)
-        speed, baseline = (
-            result["hours"] * 3600 / cold.seconds,
-            clips_a_second * result["hours"] * 3600 / result["clips"],
-        )
-        show(
-            f"{recipe}: cold evaluate, audio seconds a second",
-            f"{speed:.0f} ({cold.seconds:.0f} s)",
-            f"padded Whisper-base {baseline:.1f}: {speed / baseline:.1f} times",
-        )
-        show(
-            f"{recipe}: warm evaluate",
-            f"{warm.seconds:.1f} s",
-            f"{cold.seconds / warm.seconds:.1f} times faster than cold",
-        )
-        show(f"{recipe}: peak memory, cold", f"{cold.peak_mb:.0f} MB")
-        extra = report.seconds - warm.seconds
-        show(
-            f"{recipe}: the report",
-            f"{extra:.1f} s, {size / 1e6:.1f} MB",
-            f"{extra / cold.seconds:.0%} of cold",
-        )
+    with tempfile.TemporaryDirectory() as cache:
+        command = ("evaluate", train, "--test", test, "--json", "--recipe", recipe)
+        cold, warm = run(*command, cache=cache), run(*command, cache=cache)
+        report = run(*command, "--out", Path(cache, "out"), cache=cache)
+        size = Path(cache, "out/report.html").stat().st_size
+    result = json.loads(cold.output)
+    speed, baseline = (
+        result["hours"] * 3600 / cold.seconds,
+        clips_a_second * result["hours"] * 3600 / result["clips"],
+    )
+    show(
+        f"{recipe}: cold evaluate, audio seconds a second",
+        f"{speed:.0f} ({cold.seconds:.0f} s)",
+        f"padded Whisper-base {baseline:.1f}: {speed / baseline:.1f} times",
+    )
+    show(
+        f"{recipe}: warm evaluate",
+        f"{warm.seconds:.1f} s",
+        f"{cold.seconds / warm.seconds:.1f} times faster than cold",
+    )
+    show(f"{recipe}: peak memory, cold", f"{cold.peak_mb:.0f} MiB")
+    extra = report.seconds - warm.seconds
+    show(
+        f"{recipe}: the report",
+        f"{extra:.1f} s, {size / 1e6:.1f} MB",
+        f"{extra / cold.seconds:.0%} of cold",
+    )
+
+
+def fast(data):
+    evaluate(data, "fast")
 
 
 def monte_carlo(data):
@@ -62,7 +65,7 @@ def monte_carlo(data):
         runs = run("evaluate", train, "--monte-carlo", 250, "--json", cache=cache)
     show(
         "250 Monte Carlo runs, warm",
-        f"{runs.seconds:.0f} s, {runs.peak_mb:.0f} MB",
+        f"{runs.seconds:.0f} s, {runs.peak_mb:.0f} MiB",
         f"encoding once: {encoding.seconds:.0f} s",
     )
 
@@ -122,4 +125,4 @@ def encoder(data):
     )
 
 
-main(evaluate, monte_carlo, predict, encoder)
+main(evaluate, fast, monte_carlo, predict, encoder)
