@@ -1,7 +1,5 @@
-import gc
 import tracemalloc
 
-import av
 import numpy as np
 import pytest
 from helpers import changed, message, write_audio
@@ -123,11 +121,9 @@ def test_memory_does_not_grow_with_a_recordings_length(model, speech, tmp_path):
     assert peaks[1] - peaks[0] < 12e6  # the 12 minutes more would take 46 MB
 
 
-def test_reading_leaves_no_resampler_to_wait_for_the_garbage_collector(accents):
-    gc.collect()
-    gc.disable()
-    try:
-        assert len(read(accents.clips()[0]))
-        assert not [one for one in gc.get_objects() if type(one) is av.filter.Graph]
-    finally:
-        gc.enable()
+def test_a_tag_in_a_windows_code_page_does_not_stop_the_reading(speech, tmp_path):
+    path = write_audio(tmp_path / "a.wav", speech)
+    content = path.read_bytes()
+    assert b"Lavf" in content  # the writer's name, in the file's one tag
+    path.write_bytes(content.replace(b"Lavf", "Gräz".encode("cp1252"), 1))
+    np.testing.assert_allclose(read(Clip(path)), speech, atol=1e-4)

@@ -1,6 +1,5 @@
 """Reads any clip as 16 kHz mono, a bounded block at a time."""
 
-import gc
 import math
 import os
 from collections.abc import Iterable, Iterator
@@ -10,7 +9,6 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import av
-import av.filter
 import numpy as np
 
 from isogloss.audio.clip import LONGEST_HOURS, RATE, Clip, Samples
@@ -132,7 +130,7 @@ def _audio_stream(source: Path | BinaryIO) -> Iterator[Any]:
         # FFmpeg searches 32 packets for a hidden codec, which takes longer than encoding a word.
         options["max_probe_packets"] = "1"
     try:
-        with av.open(file, "r", container_options=options, metadata_errors="ignore") as container:
+        with av.open(file, "r", container_options=options) as container:
             if not container.streams.audio:
                 raise AudioError("it has no sound track. Export it again with its audio.")
             stream = container.streams.audio[0]
@@ -202,16 +200,9 @@ def _frames_of(samples: Samples) -> Iterator[Any]:
 def _resample(frames: Iterable[Any], rate: int = RATE) -> Iterator[Array]:
     """Pieces of shape (time, channels)."""
     resampler = av.AudioResampler("flt", rate=rate)
-    try:
-        for frame in chain(frames, [None]):
-            for piece in resampler.resample(frame):
-                yield piece.to_ndarray().reshape(piece.samples, -1)
-    finally:
-        # Its graph is a cycle of references, which would hold megabytes until a full collection.
-        graphs = [part for part in gc.get_referents(resampler) if isinstance(part, av.filter.Graph)]
-        for filters in gc.get_referents(*graphs):
-            if isinstance(filters, dict | list):
-                filters.clear()
+    for frame in chain(frames, [None]):
+        for piece in resampler.resample(frame):
+            yield piece.to_ndarray().reshape(piece.samples, -1)
 
 
 def _crop(pieces: Iterator[Array], clip: Clip, at_s: float, longest_s: float) -> Iterator[Array]:
