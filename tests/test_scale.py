@@ -60,6 +60,14 @@ def test_a_killed_run_resumes_and_two_runs_share_a_cache(train, cache, model, sp
     assert is_the_same(tmp_path / "other", model, speech)
 
 
+def test_training_on_many_threads_gives_the_same_model_twice(train, model, tmp_path, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "8")
+    for name in ("first", "second"):
+        subprocess.run([*train[:-1], tmp_path / name], check=True)
+    first, second = (path.read_bytes() for path in tmp_path.glob("*/weights.safetensors"))
+    assert hash(first) == hash(second)
+
+
 def test_a_kill_while_saving_keeps_the_old_model_and_its_litter_goes(model, speech, tmp_path):
     model.save(tmp_path / "model")
     assert subprocess.call([sys.executable, "-c", KILLED_WHILE_SAVING, tmp_path / "model"]) == 9

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import msgspec
 import numpy as np
-from sklearn.cluster import KMeans
 
 from isogloss.base.arrays import Array, spread_over
+from isogloss.base.clusters import k_means
 from isogloss.encoders.cache import Entry
 from isogloss.encoders.encoder import FRAME_S
 from isogloss.encoders.heard import Frames
@@ -47,8 +47,8 @@ def fit_sounds(material: Material, entries: Sequence[Entry], recipe: Recipe) -> 
     sounds = sample @ projection
     distinct = len(np.unique(sounds[:, 0]))  # an embedding repeats for every frame
     units = min(recipe.units, max(distinct // FRAMES_PER_UNIT, 1))
-    clusters = KMeans(units, init="random", n_init=1, max_iter=10, random_state=recipe.seed)
-    centres = clusters.fit(sounds).cluster_centers_
+    clusters = k_means(sounds, units, recipe.seed, init="random", n_init=1, max_iter=10)
+    centres = clusters.cluster_centers_
     temperature = np.array([SOFTNESS * clusters.inertia_ / len(sounds) + 1e-6], np.float32)
     # An embedding has no deviation within a window. That between windows must not be blown up.
     spread = statistics.std(axis=0) + np.float32(1e-4)

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from sklearn.cluster import KMeans
 
 from isogloss.base.arrays import Array
+from isogloss.base.clusters import k_means
 from isogloss.base.errors import InputError
 from isogloss.base.sphere import to_vectors
 from isogloss.corpus.corpus import COORDINATES, POSITION, is_known
@@ -56,7 +56,8 @@ def _sites(table: pd.DataFrame, speakers: Array) -> tuple[Array, list[Site]]:
     codes, names = pd.factorize(table["site"].to_numpy(), sort=True)
     positions = table[POSITION].to_numpy()[np.unique(codes, return_index=True)[1]]
     if len(names) > MOST_SITES:
-        gaps = KMeans(MOST_SITES, n_init=1, random_state=0).fit_transform(to_vectors(positions))
+        vectors = to_vectors(positions)
+        gaps = k_means(vectors, MOST_SITES, n_init=1).transform(vectors)
         kept, codes = np.unique(
             gaps.argmin(axis=0)[gaps.argmin(axis=1)][codes], return_inverse=True
         )

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn.cluster import KMeans
 
 from isogloss.audio.clip import RATE, Clip
 from isogloss.base.arrays import Array, spread_over, unit_length
+from isogloss.base.clusters import k_means
 from isogloss.speech import spans
 from isogloss.speech.chunks import FIRST_CENTRE, FRAME_S, HOP, LENGTH, STEP, Chunk, hear_chunks
 
@@ -59,7 +59,7 @@ def _cluster(cells: _Cells, voices: int | None) -> Array:
     best = np.zeros(len(points), int)
     for count in [voices] if voices else range(2, MOST_VOICES + 1):
         if len(sample) >= count and (voices or len(points) >= count * _fewest(count, len(points))):
-            labels = KMeans(count, n_init=10, random_state=0).fit(sample).predict(points)
+            labels = k_means(sample, count, n_init=10).predict(points)
             best = labels if voices or _are_different_people(cells, labels) else best
     return best
 
