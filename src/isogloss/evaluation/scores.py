@@ -12,6 +12,7 @@ from isogloss.evaluation.bootstrap import ALPHA, Bootstrap
 
 LEVELS = ("clip", "speaker")
 BINS = 10
+LEAST_GAIN = 0.01  # of the centre's error. A map that only wavers about the centre gains less.
 THRESHOLDS = (0, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 
 Scores = dict[str, Any]
@@ -181,6 +182,6 @@ def _place_scores(rows: pd.DataFrame) -> Scores:
         "baseline_km": float(centre[0]),
         "baseline_median_km": float(rows["centre_km"].median()),
         "median_area_km2": float(rows["region_km2"].median()),
-        "beats_baseline": bootstrap.is_positive(centre - error),
+        "beats_baseline": bootstrap.is_positive((1 - LEAST_GAIN) * centre - error),
         "intervals": {"mean_km": bootstrap.interval(error), "coverage": bootstrap.interval(inside)},
     }
