@@ -19,6 +19,7 @@ from isogloss.base.wording import spoken_time
 
 LONGEST_S = LONGEST_HOURS * 3600
 BLOCK = 512 * 1024  # 33 s
+FRAME = 8192  # samples resampled at once. For far more, FFmpeg takes fresh memory at every call.
 LEAD_IN_S = 0.5  # decoders need some audio after a seek before they are exact
 OVERRUN_S = 1.0  # annotations often end a little after their recording
 SUFFIXES = frozenset(
@@ -183,15 +184,15 @@ def _gathered(frames: Iterable[Any]) -> Iterator[Any]:
     for frame in frames:
         frame.pts = None
         queue.write(frame)
-        if queue.samples >= BLOCK // 2:
+        if queue.samples >= FRAME:
             yield queue.read()
     if queue.samples:
         yield queue.read()
 
 
 def _frames_of(samples: Samples) -> Iterator[Any]:
-    for start in range(0, len(samples.values), BLOCK):
-        piece = samples.values[start : start + BLOCK]
+    for start in range(0, len(samples.values), FRAME):
+        piece = samples.values[start : start + FRAME]
         frame = av.AudioFrame.from_ndarray(piece.reshape(1, -1), "flt", f"{piece.shape[1]}c")
         frame.sample_rate = samples.rate
         yield frame
@@ -199,7 +200,7 @@ def _frames_of(samples: Samples) -> Iterator[Any]:
 
 def _resample(frames: Iterable[Any], rate: int = RATE) -> Iterator[Array]:
     """Pieces of shape (time, channels)."""
-    resampler = av.AudioResampler("flt", rate=rate)
+    resampler = av.AudioResampler("flt", rate=rate, threads=1)
     for frame in chain(frames, [None]):
         for piece in resampler.resample(frame):
             yield piece.to_ndarray().reshape(piece.samples, -1)
@@ -218,14 +219,15 @@ def _crop(pieces: Iterator[Array], clip: Clip, at_s: float, longest_s: float) ->
 
 
 def _blocks(pieces: Iterator[Array]) -> Iterator[Array]:
-    held: list[Array] = []
+    held, length = list[Array](), 0
     for piece in pieces:
         held.append(piece)
-        while sum(map(len, held)) >= BLOCK:
+        length += len(piece)
+        while length >= BLOCK:
             joined = np.concatenate(held)
-            held = [joined[BLOCK:]]
+            held, length = [joined[BLOCK:]], length - BLOCK
             yield joined[:BLOCK]
-    if sum(map(len, held)):
+    if length:
         yield np.concatenate(held)
 
 
