@@ -4,28 +4,31 @@ import json
 import time
 
 from common import interval, main, run, show
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics import f1_score
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 import isogloss
+import isogloss.tasks.evaluate  # so that no time includes an import
 
 
 def swiss(data):
     train, test = (data / f"swiss-german-text/{name}.csv" for name in ("train", "test"))
-    tables = [isogloss.read_corpus(path, no_speakers=True).table for path in (train, test)]
-    start, ngrams = (
-        time.perf_counter(),
-        TfidfVectorizer(analyzer="char", ngram_range=(1, 5), sublinear_tf=True),
-    )
-    svm = make_pipeline(ngrams, LinearSVC()).fit(tables[0]["text"], tables[0]["dialect"])
-    baseline = f1_score(tables[1]["dialect"], svm.predict(tables[1]["text"]), average="macro")
-    show(
-        "Swiss German, n-gram SVM: macro F1",
-        f"{baseline:.3f}",
-        f"{time.perf_counter() - start:.0f} s",
-    )
+    corpora = [isogloss.read_corpus(path, no_speakers=True) for path in (train, test)]
+    tables = [corpus.table for corpus in corpora]
+    peers = {"SVM": LinearSVC(), "SVM with probabilities": CalibratedClassifierCV(LinearSVC())}
+    for name, peer in peers.items():
+        start = time.perf_counter()
+        ngrams = TfidfVectorizer(analyzer="char", ngram_range=(1, 5), sublinear_tf=True)
+        svm = make_pipeline(ngrams, peer).fit(tables[0]["text"], tables[0]["dialect"])
+        baseline = f1_score(tables[1]["dialect"], svm.predict(tables[1]["text"]), average="macro")
+        took = f"{time.perf_counter() - start:.1f} s"
+        show(f"Swiss German, n-gram {name}: macro F1", f"{baseline:.3f}", took)
+    start = time.perf_counter()
+    isogloss.evaluate(corpora[0], test=corpora[1])
+    show("Swiss German, isogloss.evaluate", "", f"{time.perf_counter() - start:.1f} s")
     sides = {
         "dev": ("--split", "part"),
         "test": ("--test", test),
