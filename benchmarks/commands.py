@@ -56,6 +56,9 @@ RECOGNITION = {
 class Bench:
     def __init__(self, scratch):
         self.out, self.cache = Path(scratch), Path(scratch, "cache")
+        clip = isogloss.demo_corpus().table["path"][0]
+        list(isogloss.transcribe(clip))  # converts the recogniser, as `check` does the encoder
+        isogloss.check(isogloss.demo_corpus().select(list(range(8))))
         for name in ("graphs", "recognisers"):
             shutil.copytree(cache_folder(name), self.cache / name)
 

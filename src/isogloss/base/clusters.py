@@ -3,12 +3,14 @@
 from typing import Any
 
 from sklearn.cluster import KMeans
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from isogloss.base.arrays import Array
+
+_OPENMP = ThreadpoolController().select(user_api="openmp")
 
 
 def k_means(points: Array, count: int, seed: int = 0, **options: Any) -> Any:
     """On one thread, since several add up their points in whatever order they finish."""
-    with threadpool_limits(1, "openmp"):
+    with _OPENMP.limit(limits=1):
         return KMeans(count, random_state=seed, **options).fit(points)

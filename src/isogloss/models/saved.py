@@ -27,7 +27,6 @@ from isogloss.models.pooling import Pooling
 from isogloss.models.reader import Head, Reader
 from isogloss.models.recipe import Recipe
 from isogloss.models.sounds import SoundPooling
-from isogloss.recognition.transcriber import Transcriber
 
 FORMAT = 1
 WEIGHTS, ENCODER, DETECTOR, BODY = "weights.safetensors", "encoder.onnx", "speech.onnx", "network"
@@ -91,9 +90,8 @@ def _write_listener(listener: Listener, folder: Path) -> None:
         (folder / SEGMENTATION).write_bytes(listener.segmentation)
     if isinstance(listener.encoder, GraphEncoder):
         (folder / ENCODER).write_bytes(listener.encoder.graph)
-    if isinstance(listener.scribe, Transcriber):
-        for number, source in enumerate(listener.scribe.folders, 1):
-            shutil.copytree(source, folder / "recognisers" / f"{number}" / source.name)
+    for number, source in enumerate(getattr(listener.scribe, "folders", ()), 1):
+        shutil.copytree(source, folder / "recognisers" / f"{number}" / source.name)
 
 
 def _read_listener(recipe: Recipe, folder: Path) -> Listener:
@@ -103,7 +101,10 @@ def _read_listener(recipe: Recipe, folder: Path) -> Listener:
     elif recipe.has_frozen_encoder:
         encoder = GraphEncoder((folder / ENCODER).read_bytes(), str(folder / ENCODER))
     scribe = None
-    if recipe.hears != "audio":  # their folders' names say what they were made from
+    if recipe.hears != "audio":
+        from isogloss.recognition.transcriber import Transcriber
+
+        # Their folders' names say what they were made from.
         numbers = range(1, len(recipe.recognition.recognisers) + 1)
         folders = [max(folder.glob(f"recognisers/{number}/[!.]*")) for number in numbers]
         scribe = Transcriber(recipe.recognition, folders)
