@@ -58,7 +58,7 @@ def parallel(
     """
     items = iter(items)
     first = list(islice(items, 2))
-    if len(first) < 2 or getattr(_thread, "is_worker", False):
+    if min(len(first), threads) < 2 or getattr(_thread, "is_worker", False):
         yield from map(function, chain(first, items))
         return
     pool = ThreadPoolExecutor(threads, initializer=setattr, initargs=(_thread, "is_worker", True))

@@ -1,12 +1,14 @@
 """Runs trials. Every protocol and every curve goes through here."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import starmap
 
 import pandas as pd
 from msgspec.structs import replace
 
 from isogloss.base.progress import track
+from isogloss.base.threads import CORES, parallel
 from isogloss.evaluation.answers import answer, derive_labels
 from isogloss.evaluation.curves import Curves
 from isogloss.evaluation.results import Fitted
@@ -16,6 +18,10 @@ from isogloss.models.learning import learn
 from isogloss.models.lessons import Learned, Lesson
 from isogloss.models.material import Material
 from isogloss.models.recipe import Recipe
+
+SMALL_WINDOWS, MOST_FOLDS = 2000, 4
+
+Tested = tuple[Fitted, pd.DataFrame]
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,27 +34,37 @@ class Engine:
 
     def run(self, trials: Sequence[Trial], curves: Curves | None = None) -> pd.DataFrame:
         """Fit everything afresh for each trial. The curves get the first run's models."""
-        answers = []
-        for done, trial in enumerate(track(trials, "Evaluating", len(trials), "fold")):
+
+        def run_fold(done: int) -> Tested:
+            trial = trials[done]
             recipe = replace(self.recipe, seed=self.recipe.seed + trial.run)
             smaller = curves.smaller_trials(trial) if curves and trial.run == 0 else []
             for own, learned, part in self._test([trial, *smaller], recipe, len(trials) - done):
                 if own is trial:
-                    answers.append(self._noted(trial, learned, part))
+                    tested = _noted(trial, learned, part)
                 if curves and trial.run == 0:
                     curves.add(own, learned, part, is_full=own is trial)
                 del learned  # before the next is built
-        return pd.concat(answers, ignore_index=True)
+            return tested
+
+        threads = 1 if curves else self._folds_at_once()
+        folds = parallel(run_fold, range(len(trials)), threads=threads)
+        return self._joined(track(folds, "Evaluating", len(trials), "fold"))
 
     def run_sharing_units(self, trials: Sequence[Trial]) -> pd.DataFrame:
         """Do the label-free work once, on all clips. Each trial still sees only its own labels."""
-        parts = [self._noted(*tested) for tested in self._test(trials, self.recipe)]
-        return pd.concat(parts).sort_values("run", kind="stable", ignore_index=True)
+        answers = self._joined(starmap(_noted, self._test(trials, self.recipe)))
+        return answers.sort_values("run", kind="stable", ignore_index=True)
 
-    def _noted(self, trial: Trial, learned: Learned, answers: pd.DataFrame) -> pd.DataFrame:
-        layers = learned.recipe.encoder.layers
-        self.fitted.append(Fitted(trial.run, trial.fold, layers, learned.epochs))
-        return answers
+    def _folds_at_once(self) -> int:
+        """A small fold takes little memory, and cannot keep several cores busy by itself."""
+        is_small = sum(entry.windows for entry in self.material.entries) <= SMALL_WINDOWS
+        return min(CORES, MOST_FOLDS) if is_small and not self.recipe.network else 1
+
+    def _joined(self, tested: Iterable[Tested]) -> pd.DataFrame:
+        fitted, answers = zip(*tested, strict=True)
+        self.fitted.extend(fitted)
+        return pd.concat(answers, ignore_index=True)
 
     def _test(
         self, trials: Sequence[Trial], recipe: Recipe, repeats: int = 1
@@ -71,3 +87,7 @@ class Engine:
             for trial, learned, part in zip(own, batch, parts, strict=True):
                 derive_labels(part, table[learned.rows], targets)
                 yield trial, learned, part.assign(run=trial.run, fold=trial.fold)
+
+
+def _noted(trial: Trial, learned: Learned, answers: pd.DataFrame) -> Tested:
+    return Fitted(trial.run, trial.fold, learned.recipe.encoder.layers, learned.epochs), answers
