@@ -16,7 +16,7 @@ def error_tables(systems: Mapping[str, Scores]) -> Iterator[Table]:
     for name, scores in systems.items():
         for column, parts in scores["by"].items():
             rows = [
-                [value, f"{part['clips']:,}", *_rates(part), _confusions(part, 4)]
+                [value or "(none)", f"{part['clips']:,}", *_rates(part), _confusions(part, 4)]
                 for value, part in parts.items()
             ]
             yield Table(
