@@ -56,8 +56,9 @@ def fast(data):
 def monte_carlo(data):
     train = data / "vispeech/train.csv"
     encode = (
-        "import isogloss, sys; from isogloss.models.training import *; c = "
-        "isogloss.read_corpus(sys.argv[1])\nwith listening(c, read_recipe()): pass"
+        "import isogloss, sys; from isogloss.models.listening import listening\n"
+        "from isogloss.models.recipe import read_recipe\n"
+        "with listening(isogloss.read_corpus(sys.argv[1]), read_recipe()): pass"
     )
     with tempfile.TemporaryDirectory() as cache:
         encoding = run_python("-c", encode, train, cache=cache)
