@@ -90,8 +90,12 @@ def _write_listener(listener: Listener, folder: Path) -> None:
         (folder / SEGMENTATION).write_bytes(listener.segmentation)
     if isinstance(listener.encoder, GraphEncoder):
         (folder / ENCODER).write_bytes(listener.encoder.graph)
-    for number, source in enumerate(getattr(listener.scribe, "folders", ()), 1):
-        shutil.copytree(source, folder / "recognisers" / f"{number}" / source.name)
+    if listener.scribe:
+        from isogloss.recognition.transcriber import Transcriber
+
+        assert isinstance(listener.scribe, Transcriber)
+        for number, source in enumerate(listener.scribe.folders, 1):
+            shutil.copytree(source, folder / "recognisers" / f"{number}" / source.name)
 
 
 def _read_listener(recipe: Recipe, folder: Path) -> Listener:

@@ -119,7 +119,7 @@ def _mp3(wave: Array) -> str:
     content = io.BytesIO()
     with av.open(content, "w", "mp3") as file:
         stream = file.add_stream("mp3", RATE, layout="mono")
-        stream.cctx.bit_rate = 64_000
+        stream.codec_context.bit_rate = 64_000
         frame = av.AudioFrame.from_ndarray(levelled(wave, 0.1).clip(-1, 1)[None], "fltp", "mono")
         frame.sample_rate = RATE
         file.mux([*stream.encode(frame), *stream.encode(None)])
