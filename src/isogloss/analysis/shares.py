@@ -118,7 +118,7 @@ def _word_shares(
     pooling: NgramPooling, weights: Array, heard: Sequence[Heard], totals: Totals
 ) -> list[tuple[str, float]]:
     """An n-gram's share goes evenly to its letters. A space's goes to the words beside it."""
-    each = np.append(weights * pooling.vector(totals) / totals.sums["ngrams"].clip(1), 0)
+    each = np.append(weights * pooling.vector(totals) / totals.sums["ngrams"].clip(1), [0.0])
     words = []
     for text in (spelled(window.text) for window in heard):
         letters = np.zeros(len(text))

@@ -1,7 +1,9 @@
 """How isogloss tells the user that something is wrong."""
 
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 
 from msgspec import Struct
 
@@ -41,6 +43,8 @@ def needs_extra(feature: str, extra: str) -> Iterator[None]:
         # By their own names, which works wherever isogloss itself came from.
         needs = (line.partition(";") for line in requires("isogloss") or ())
         packages = " ".join(f'"{name}"' for name, _, marker in needs if extra in marker)
+        # `uv tool install` makes an environment without pip.
+        pip = "pip install" if find_spec("pip") else f'uv pip install --python "{sys.executable}"'
         raise InputError(
-            f"{feature} needs the `{extra}` extra ({error}). Run: pip install {packages}"
+            f"{feature} needs the `{extra}` extra ({error}). Run: {pip} {packages}"
         ) from error

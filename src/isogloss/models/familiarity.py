@@ -38,9 +38,8 @@ class Familiarity:
             )
         knots = choose_knots(seconds, most=3)
         basis = knot_weights(seconds, knots)
-        usual = held_out.mean()
-        usual += np.linalg.solve(
-            basis.T @ basis + 0.1 * np.eye(len(knots)), basis.T @ (held_out - usual)
+        usual = held_out.mean() + np.linalg.solve(
+            basis.T @ basis + 0.1 * np.eye(len(knots)), basis.T @ (held_out - held_out.mean())
         )
         excess = held_out - basis @ usual
         margin = max(np.quantile(excess, FAMILIAR), FAMILIAR_SIGMAS * excess.std())

@@ -26,7 +26,7 @@ class SparseRidge:
         scores, shares = np.zeros_like(truth), np.zeros_like(truth)
         for fold, (rows, own) in enumerate(zip(fitted, duals, strict=True)):
             scores[folds == fold] = self._gram_times(own)[folds == fold]
-            shares[folds == fold] = truth[rows].sum(axis=0) / max(rows.sum(), 1)
+            shares[folds == fold] = truth[rows].sum(axis=0) / rows.sum().clip(1)
         return Solution(dual, scores[used], shares[used])
 
     def _gram_times(self, duals: Array) -> Array:

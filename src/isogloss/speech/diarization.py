@@ -31,7 +31,7 @@ def diarize(
     ends = np.cumsum([len(chunk.voices) for chunk in chunks])[:-1]
     for number, (chunk, own) in enumerate(zip(chunks, np.split(labels, ends), strict=True)):
         first, last = EDGE * (number > 0), EDGE + STEP if number < len(chunks) - 1 else None
-        speaking = np.append(own, -1)[chunk.cells[first:last]]
+        speaking = np.append(own, [-1])[chunk.cells[first:last]]
         start_s = (number * STEP + first) * FRAME_S + (FIRST_CENTRE - HOP / 2) / RATE
         for label in np.unique(own):
             found[label].append(start_s + spans.runs((speaking == label).any(axis=1), FRAME_S))

@@ -29,7 +29,8 @@ def listen(
     clip: Clip, detector: SpeechDetector, diarizer: str | None, voices: int | None
 ) -> Interview:
     """With `voices=1`, all speech is one person's and nothing is diarized."""
-    meter, loudness, speech = Meter(), [np.zeros(0, np.float32)], [np.zeros(0, bool)]
+    meter, speech = Meter(), [np.zeros(0, bool)]
+    loudness: list[Array] = [np.zeros(0, np.float32)]
     for ticks, probabilities in detector.scan(clip, meter):
         loudness.append(ticks.std(axis=1))
         speech.append(is_speech(probabilities, margin=2))
