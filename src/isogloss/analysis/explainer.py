@@ -140,7 +140,9 @@ class Explainer:
             attribution.peaks(),
         )
         times_s = (clip.start_s + attribution.times_s[at].astype(float)).round(3)
-        peaks = map(Peak, times_s.tolist(), attribution.curve[at].tolist(), sounds.at(times_s))
+        peaks = map(
+            Peak, times_s.tolist(), attribution.curve[at].tolist(), sounds.at(times_s), strict=True
+        )
         return replace(found, sounds=sounds, peaks=list(peaks))
 
     def explain_text(self, text: str, speaker: str | None = None) -> Explained:

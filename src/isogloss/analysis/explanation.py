@@ -35,7 +35,7 @@ class Explanation:
         clips: Iterable[Explained],
         table: pd.DataFrame,
         by: Sequence[str],
-    ) -> "Explanation":
+    ) -> Explanation:
         """Finds what the clips, one for each row of the table, have in common."""
         classes = explainer.model.labels.get(explainer.target, [])
         spelling = {folded(name): name for name in classes}

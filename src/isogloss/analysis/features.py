@@ -13,7 +13,7 @@ from isogloss.base.arrays import Array, spread_over
 from isogloss.base.progress import track
 from isogloss.base.threads import parallel
 
-Range = tuple[float, float]
+type Range = tuple[float, float]
 FEATURES = {
     "rms": "RMS amplitude",
     "dc_offset": "DC offset",

@@ -1,11 +1,11 @@
 """Explains a network: by integrated gradients on the waveform, or by leaving out each word."""
 
 from collections.abc import Sequence
+from copy import replace
 
 import numpy as np
 import torch
 from captum.attr import IntegratedGradients
-from msgspec.structs import replace
 from scipy.signal import savgol_filter
 
 from isogloss.analysis.attribution import Attribution

@@ -8,7 +8,7 @@ from isogloss.analysis.features import Range
 from isogloss.audio.clip import Transform
 from isogloss.audio.transforms import GatedNoise, Level, Noise, Offset, Resynthesis, SubtractedNoise
 
-Action = Literal["normalise", "distort", "fix", "control"]
+type Action = Literal["normalise", "distort", "fix", "control"]
 
 
 @dataclass(frozen=True)

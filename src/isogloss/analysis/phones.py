@@ -86,7 +86,16 @@ class PhoneFinder:
         ends = starts[np.append(firsts[1:], len(starts)) - 1] + attribution.step_s
         names = map(unit_name, attribution.units[firsts])
         return Sounds(
-            "unit", list(map(Turn, starts[firsts].round(3).tolist(), ends.round(3).tolist(), names))
+            "unit",
+            list(
+                map(
+                    Turn,
+                    starts[firsts].round(3).tolist(),
+                    ends.round(3).tolist(),
+                    names,
+                    strict=True,
+                )
+            ),
         )
 
 

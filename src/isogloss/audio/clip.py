@@ -31,7 +31,7 @@ class Samples:
     rate: int
 
     @classmethod
-    def of(cls, samples: ArrayLike, rate: int | None) -> "Samples":
+    def of(cls, samples: ArrayLike, rate: int | None) -> Samples:
         """Take floats or PCM integers, with the channels on either axis."""
         values = np.asarray(samples)
         if values.ndim not in (1, 2) or values.dtype.kind not in "fiu":

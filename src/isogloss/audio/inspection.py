@@ -13,7 +13,7 @@ from isogloss.audio.conditions import Conditions, Meter
 from isogloss.audio.decode import AudioError, require_readable
 from isogloss.audio.speech import TICK_S, SpeechDetector
 
-Status = Literal["ok", "no-speech", "too-short", "error"]
+type Status = Literal["ok", "no-speech", "too-short", "error"]
 
 
 class Inspection(Struct, frozen=True):
@@ -22,11 +22,11 @@ class Inspection(Struct, frozen=True):
     error: str = ""
 
     @classmethod
-    def failed(cls, error: AudioError) -> "Inspection":
+    def failed(cls, error: AudioError) -> Inspection:
         return cls(Meter().conditions(), error=str(error))
 
     @classmethod
-    def of(cls, meter: Meter) -> "Inspection":
+    def of(cls, meter: Meter) -> Inspection:
         conditions = meter.conditions()
         return cls(conditions, min(meter.speech_ticks * TICK_S, conditions.duration_s))
 

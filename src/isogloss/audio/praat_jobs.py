@@ -12,7 +12,7 @@ from scipy.signal import find_peaks
 from isogloss.audio.clip import RATE
 from isogloss.base.arrays import Array
 
-Range = tuple[float, float]
+type Range = tuple[float, float]
 ANY_VOICE_HZ = (60.0, 600.0)
 STEP_S = 0.01
 SILENCE_DB, DIP_DB, PAUSE_S = 25, 2, 0.3  # De Jong and Wempe's settings

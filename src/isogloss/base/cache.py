@@ -52,18 +52,18 @@ def cached_folder(name: str, facts: object, fill: Callable[[Path], None]) -> Pat
 def trim_cache(name: str) -> None:
     """Delete what was used longest ago, and the drafts that killed runs left."""
     files, cap = [], cache_cap()
-    for root, _, names in os.walk(cache_folder(name)):
-        for path in (os.path.join(root, name) for name in names):
+    for root, _, names in cache_folder(name).walk():
+        for path in (root / name for name in names):
             with suppress(OSError):
-                status = os.stat(path)
-                if not path.endswith(".partial"):
+                status = path.stat()
+                if path.suffix != ".partial":
                     files.append((status.st_mtime, status.st_size, path))
                 elif status.st_mtime < time.time() - 3600:
-                    os.unlink(path)
+                    path.unlink()
     excess = sum(size for _, size, _ in files) - cap
     for _, size, oldest in sorted(files) if excess > 0 else []:
         with suppress(OSError):
-            os.unlink(oldest)
+            oldest.unlink()
         if (excess := excess - size) <= 0:
             break
 

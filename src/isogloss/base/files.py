@@ -9,7 +9,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO, TypeVar
+from typing import BinaryIO
 
 import msgspec
 from filelock import FileLock
@@ -20,8 +20,7 @@ MANIFEST = ".isogloss"
 STAMPED_BYTES = 50_000_000
 LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}  # left by file browsers, never by a user
 
-PathLike = str | os.PathLike[str]
-Stored = TypeVar("Stored")
+type PathLike = str | os.PathLike[str]
 
 
 def _beside(path: Path) -> Path:
@@ -69,7 +68,7 @@ def require_replaceable(folder: Path, kind: str) -> None:
         raise InputError(f"{folder} holds the working folder. Name a new folder for the {kind}.")
     try:
         written = dict(json.loads((folder / MANIFEST).read_bytes())[kind])
-    except (OSError, ValueError, KeyError, TypeError):
+    except OSError, ValueError, KeyError, TypeError:
         written = {}
     for path in _files(folder):
         stamp = written.get(path.relative_to(folder).as_posix())
@@ -138,7 +137,7 @@ def write_json(value: object, path: Path) -> None:
     path.write_bytes(msgspec.json.format(msgspec.json.encode(value), indent=1))
 
 
-def read_versioned(path: Path, form: type[Stored], newest: int, command: str) -> Stored:
+def read_versioned[Stored](path: Path, form: type[Stored], newest: int, command: str) -> Stored:
     """Read a JSON file that `command` wrote, whose `format` is its version."""
     if not path.is_file():
         raise InputError(f"{path.parent} has no {path.name}. Name a folder that `{command}` wrote.")

@@ -3,16 +3,15 @@
 import logging
 import sys
 from collections.abc import Iterable
-from typing import TypeVar
 
 from tqdm import tqdm
 
 from isogloss.base.errors import Finding, abridged
 
-Item = TypeVar("Item")
 
-
-def track(items: Iterable[Item], doing: str, total: int, unit: str = "clip") -> Iterable[Item]:
+def track[Item](
+    items: Iterable[Item], doing: str, total: int, unit: str = "clip"
+) -> Iterable[Item]:
     """Quick work shows nothing, and a log file gets a line twice a minute."""
     watched = sys.stderr.isatty() or "ipykernel" in sys.modules
     wait = {"delay": 1, "mininterval": 0.2} if watched else {"delay": 30, "mininterval": 30}

@@ -2,20 +2,16 @@
 
 import os
 import threading
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 from itertools import chain, islice
-from typing import Any, TypeVar
+from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-
-CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+CORES = os.process_cpu_count() or 1
 
 _thread = threading.local()
 _lock = threading.Lock()
@@ -48,7 +44,7 @@ def as_worker() -> Iterator[None]:
         _thread.is_worker = was
 
 
-def parallel(
+def parallel[Item, Result](
     function: Callable[[Item], Result], items: Iterable[Item], ahead: int = 4, threads: int = CORES
 ) -> Iterator[Result]:
     """Like `map`, with `ahead` items a thread under way.
@@ -62,14 +58,8 @@ def parallel(
         yield from map(function, chain(first, items))
         return
     pool = ThreadPoolExecutor(threads, initializer=setattr, initargs=(_thread, "is_worker", True))
-    pending: deque[Future[Result]] = deque()
     with single_threaded_blas():
         try:
-            for item in chain(first, items):
-                pending.append(pool.submit(function, item))
-                if len(pending) >= ahead * threads:
-                    yield pending.popleft().result()
-            while pending:
-                yield pending.popleft().result()
+            yield from pool.map(function, chain(first, items), buffersize=ahead * threads)
         finally:
             pool.shutdown(cancel_futures=True)

@@ -144,8 +144,8 @@ def serve(
 
 
 def _predictions(
-    model: "Model", sources: list[Path], reading: Reading, each_voice: bool, asking: dict[str, Any]
-) -> Iterator["Prediction"]:
+    model: Model, sources: list[Path], reading: Reading, each_voice: bool, asking: dict[str, Any]
+) -> Iterator[Prediction]:
     from isogloss.audio.decode import SUFFIXES
     from isogloss.corpus.layouts import ANNOTATIONS, audio_files, is_corpus
 

@@ -92,7 +92,7 @@ class Reading:
         """Whether the options make a corpus of what would else be plain files."""
         return bool(self.sheets or self.tiers or self.where or self.columns)
 
-    def read(self, source: Path, **more: Any) -> "Corpus":
+    def read(self, source: Path, **more: Any) -> Corpus:
         from isogloss.corpus.reading import read_corpus
 
         return read_corpus(

@@ -47,7 +47,7 @@ def print_table(title: str, header: Sequence[str], rows: Sequence[Sequence[str]]
     ).print(table)
 
 
-def print_evaluation(evaluation: "Evaluation") -> None:
+def print_evaluation(evaluation: Evaluation) -> None:
     from isogloss.evaluation.verdicts import verdict
     from isogloss.report.methods import protocol
     from isogloss.report.tables import breakdown, formatted, score_table
@@ -71,7 +71,7 @@ def print_evaluation(evaluation: "Evaluation") -> None:
         say(f"Clips left out of training: {summary.left_out:,}.")
 
 
-def print_prediction(prediction: "Prediction") -> None:
+def print_prediction(prediction: Prediction) -> None:
     from isogloss.models.labels import Label
 
     names = [

@@ -119,7 +119,7 @@ def transcribe(
     return fail_if_unreadable(transcript.status for transcript in kept)
 
 
-def _print_transcript(transcript: "Transcript", json: bool, *, quiet: bool, alone: bool) -> None:
+def _print_transcript(transcript: Transcript, json: bool, *, quiet: bool, alone: bool) -> None:
     if json:
         print_json(transcript.to_dict())
     elif transcript.status != "ok":
@@ -128,7 +128,7 @@ def _print_transcript(transcript: "Transcript", json: bool, *, quiet: bool, alon
         say(transcript.text if alone else f"{transcript.path}: {transcript.text}")
 
 
-def _print_errors(errors: "WordErrors") -> None:
+def _print_errors(errors: WordErrors) -> None:
     from isogloss.report.recognition import comparison_line, error_tables
 
     for table in error_tables(errors.systems):

@@ -61,7 +61,7 @@ class Corpus:
     def labels(self) -> list[str]:
         return [column for column in self.table if column not in NOT_LABELS]
 
-    def select(self, rows: "Array | pd.Series") -> "Corpus":
+    def select(self, rows: Array | pd.Series) -> Corpus:
         """The rows that a mask or a list of positions picks."""
         return replace(self, table=self.table.loc[rows].reset_index(drop=True))
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 from isogloss.audio.clip import Clip, parse_channel
 from isogloss.base.files import PathLike
@@ -13,12 +13,12 @@ from isogloss.corpus.layouts import audio_files, is_corpus
 if TYPE_CHECKING:  # one file's answer must not wait for pandas to load
     from isogloss.corpus.corpus import Corpus
 
-Given: TypeAlias = "PathLike | Corpus | Sequence[PathLike | Corpus]"
+type Given = PathLike | Corpus | Sequence[PathLike | Corpus]
 
 
 def sort_out(
     given: Given, channel: int | str | None, *, no_speakers: bool = False
-) -> Iterator["list[Clip] | Corpus"]:
+) -> Iterator[list[Clip] | Corpus]:
     """A file or a plain folder gives clips, and all else a corpus."""
     for source in as_list(given):
         if not isinstance(source, str | os.PathLike):

@@ -21,7 +21,7 @@ def voices(table: pd.DataFrame, targets: Sequence[str]) -> Array:
     return np.array(table.groupby(columns, sort=False, dropna=False).ngroup())
 
 
-def linked(*columns: "Array | pd.Series") -> Array:
+def linked(*columns: Array | pd.Series) -> Array:
     """A number for each set of rows that a shared value in any column joins. "" joins nothing."""
     count = len(columns[0])
     ends = []

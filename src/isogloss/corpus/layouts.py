@@ -58,16 +58,14 @@ def is_corpus(path: Path) -> bool:
 def files_under(folder: Path, suffixes: Collection[str]) -> list[Path]:
     """Hidden files, and folders that isogloss wrote, are passed over."""
     found, seen = [], set()
-    for root, folders, names in os.walk(folder, followlinks=True):
-        if (real := os.path.realpath(root)) in seen or (MANIFEST in names and root != str(folder)):
+    for root, folders, names in folder.walk(follow_symlinks=True):
+        if (real := root.resolve()) in seen or (MANIFEST in names and root != folder):
             folders.clear()
             continue
         seen.add(real)
         folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
         found += [
-            Path(root, n)
-            for n in names
-            if n[0] != "." and os.path.splitext(n)[1].lower() in suffixes
+            root / n for n in names if n[0] != "." and os.path.splitext(n)[1].lower() in suffixes
         ]
     return sorted(found)
 

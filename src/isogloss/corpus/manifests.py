@@ -15,7 +15,7 @@ from isogloss.corpus.corpus import ORIGIN, column_name
 from isogloss.corpus.paths import locate, locate_all, refuse_command
 from isogloss.corpus.tables import MOST_BYTES, MOST_ROWS, read_text, rename
 
-Item = dict[str, Any]
+type Item = dict[str, Any]
 
 
 def read_manifest(path: Path, columns: Mapping[str, str]) -> pd.DataFrame:

@@ -10,7 +10,7 @@ from isogloss.base.names import as_list, folded
 from isogloss.base.wording import listing
 from isogloss.corpus.corpus import ORIGIN, column_name
 
-Where = str | Sequence[str] | Mapping[str, object]
+type Where = str | Sequence[str] | Mapping[str, object]
 
 
 def select_rows(table: pd.DataFrame, where: Where, findings: list[Finding]) -> pd.DataFrame:

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TypeAlias
 
 import pandas as pd
 
@@ -18,7 +17,7 @@ from isogloss.corpus.manifests import read_manifest
 from isogloss.corpus.paths import locate_all
 from isogloss.corpus.tables import MOST_ROWS, read_table, rename, to_frame, too_many_rows
 
-Source: TypeAlias = PathLike | pd.DataFrame
+type Source = PathLike | pd.DataFrame
 
 
 def read_tables(source: Source, columns: Mapping[str, str]) -> list[pd.DataFrame]:

@@ -36,7 +36,7 @@ QUOTED_TSV = re.compile(rf"(?:{_CELL}(?:[\t\r\n]|\Z))*+")
 # The apostrophe that `write_csv` puts before text that a spreadsheet would run.
 FORMULA = r"(?=[=+\-@\t\r])"
 
-Row = tuple[int, list[str]]
+type Row = tuple[int, list[str]]
 
 csv.field_size_limit(100_000_000)
 

@@ -23,7 +23,7 @@ ROLE = re.compile(
     r"([a-z]?|inf|informant|int|interviewe[er]|speaker|spk|sp|gp|participant|subject|voice|default"
     r"|tier|tie|text|words?|phones?|phrases?|utterances?|transcription|orth?|chi|mot)[ _-]?0?\d?"
 )
-Row = dict[str, str]
+type Row = dict[str, str]
 
 
 def expand_turns(

@@ -48,7 +48,7 @@ def audio_checkpoint(name: str) -> Checkpoint:
     return checkpoint
 
 
-def frozen_network(settings: EncoderSettings) -> "Frozen":
+def frozen_network(settings: EncoderSettings) -> Frozen:
     """The encoder in PyTorch."""
     with needs_extra(f"Running {settings.name} in PyTorch", "neural"):
         from isogloss.neural.bodies import audio_body

@@ -4,7 +4,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from itertools import islice
+from itertools import batched, islice
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,7 @@ TASK_CLIPS = 16
 TASKS_AHEAD = 4096  # enough for a thousand cores, and for more that join later
 CONNECT_S = 15
 
-Maker = Callable[[], Listener]  # it travels to the workers, so it must pickle
+type Maker = Callable[[], Listener]  # it travels to the workers, so it must pickle
 
 _lock = threading.Lock()
 _listeners: dict[str, Listener] = {}
@@ -43,9 +43,9 @@ class ClusterCache(ClipCache):
 
     def add_all(self, clips: Iterable[Clip]) -> Iterator[Entry]:
         """Dask gives a dead worker's tasks to another, which finds what was done in the cache."""
-        clips, pending = iter(clips), deque[tuple[list[Clip], Any]]()
+        tasks, pending = batched(clips, TASK_CLIPS, strict=False), deque[Any]()
         while True:
-            while len(pending) < TASKS_AHEAD and (task := list(islice(clips, TASK_CLIPS))):
+            for task in islice(tasks, TASKS_AHEAD - len(pending)):
                 sent = [replace(clip, audio=Path(str(clip.audio)).absolute()) for clip in task]
                 future = self._client.submit(_add, self._make, self.folder, sent, pure=False)
                 pending.append((task, future))

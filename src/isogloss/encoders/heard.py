@@ -18,7 +18,7 @@ class Frames(Struct, frozen=True, array_like=True):
     steps: Array  # (those layers, frames, width)
 
     @classmethod
-    def of(cls, states: Array, layers: tuple[int, ...], times_s: Array, kept: int) -> "Frames":
+    def of(cls, states: Array, layers: tuple[int, ...], times_s: Array, kept: int) -> Frames:
         """Uses up `states`."""
         means = states.mean(axis=1)
         states -= means[:, None]
@@ -31,7 +31,7 @@ class Frames(Struct, frozen=True, array_like=True):
     def deviations(self, layer: int = -1) -> Array:
         return np.asarray(self.steps[layer] * self.scales[layer])
 
-    def only(self, layers: Sequence[int]) -> "Frames":
+    def only(self, layers: Sequence[int]) -> Frames:
         """Some of the layers, where all were kept."""
         if len(layers) == len(self.layers):
             return self

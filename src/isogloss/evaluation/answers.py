@@ -21,8 +21,8 @@ from isogloss.models.speech import Speech
 CLIPS, BATCH = 32, 256  # pooled at once; given a region at once
 MOST_PROBABILITY_COLUMNS = 30
 
-Readers = Mapping[str, Reader]
-Columns = dict[str, Any]
+type Readers = Mapping[str, Reader]
+type Columns = dict[str, Any]
 
 
 def answer(

@@ -19,7 +19,7 @@ class Bootstrap:
     Percentiles are widened as Student's t widens the normal, or few groups would look too sure.
     """
 
-    def __init__(self, groups: "Array | pd.Series") -> None:
+    def __init__(self, groups: Array | pd.Series) -> None:
         self.groups = pd.factorize(groups, sort=True)[0] % MOST_GROUPS
         self.count = int(self.groups.max()) + 1
         draws = np.random.default_rng(0).multinomial(
@@ -28,12 +28,12 @@ class Bootstrap:
         self.weights = np.vstack([np.ones(self.count), draws])
         self._widening = np.sqrt(self.count / max(self.count - 1, 1))
 
-    def total(self, values: "Array | pd.Series") -> Array:
+    def total(self, values: Array | pd.Series) -> Array:
         return np.asarray(
             self.weights @ np.bincount(self.groups, np.asarray(values, float), self.count)
         )
 
-    def mean(self, values: "Array | pd.Series", rows: Array | None = None) -> Array:
+    def mean(self, values: Array | pd.Series, rows: Array | None = None) -> Array:
         rows = np.ones(len(values)) if rows is None else rows
         return np.asarray(self.total(values * rows) / np.maximum(self.total(rows), 1e-12))
 

@@ -21,7 +21,7 @@ from isogloss.evaluation.scores import drawn_agreement, label_codes
 
 FEWEST_GROUPS = 6  # fewer can all agree by chance
 
-Comparison = dict[str, Any]
+type Comparison = dict[str, Any]
 
 
 def compare_results(named: Mapping[str, Results]) -> list[Comparison]:

@@ -26,7 +26,9 @@ SECONDS = (0.5, 1, 2, 4, 8, 16, 32)
 SNRS_DB = (0, 5, 10, 15, 20)
 SAMPLE = 500  # test clips that are made noisy, or test speakers who are cut short
 
-Point = tuple[str, float, Array, list[Clip]]  # the curve, the place on it, rows and their clips
+type Point = tuple[
+    str, float, Array, list[Clip]
+]  # the curve, the place on it, rows and their clips
 
 
 def choose_curves(names: str | Sequence[str], has_audio: bool) -> list[str]:

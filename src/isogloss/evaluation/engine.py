@@ -1,11 +1,11 @@
 """Runs trials. Every protocol and every curve goes through here."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from copy import replace
 from dataclasses import dataclass, field
 from itertools import starmap
 
 import pandas as pd
-from msgspec.structs import replace
 
 from isogloss.base.progress import track
 from isogloss.base.threads import CORES, parallel
@@ -21,7 +21,7 @@ from isogloss.models.recipe import Recipe
 
 SMALL_WINDOWS, MOST_FOLDS = 2000, 4
 
-Tested = tuple[Fitted, pd.DataFrame]
+type Tested = tuple[Fitted, pd.DataFrame]
 
 
 @dataclass(frozen=True, eq=False)

@@ -20,7 +20,7 @@ KINDS = {"replace": "substitutions", "delete": "deletions", "insert": "insertion
 UNITS = ("words", "characters")
 COMMONEST = 10
 
-Scores = dict[str, Any]
+type Scores = dict[str, Any]
 
 
 class Tuned(Struct, frozen=True):

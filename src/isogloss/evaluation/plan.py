@@ -44,7 +44,7 @@ class Plan:
         folds: int,
         seeds: int,
         runs: int,
-    ) -> "Plan":
+    ) -> Plan:
         if folds < 2 or seeds < 1 or runs < 0:
             raise InputError("Use at least 2 folds and 1 seed, and no negative number of runs.")
         fixed: Trial | None

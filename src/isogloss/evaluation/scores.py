@@ -15,7 +15,7 @@ BINS = 10
 LEAST_GAIN = 0.01  # of the centre's error. A map that only wavers about the centre gains less.
 THRESHOLDS = (0, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 
-Scores = dict[str, Any]
+type Scores = dict[str, Any]
 
 
 def score_targets(

@@ -10,7 +10,7 @@ from isogloss.base.errors import InputError
 from isogloss.base.names import folded
 from isogloss.base.wording import listing
 
-Prior = Mapping[str, float]
+type Prior = Mapping[str, float]
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Asking:
     @classmethod
     def of(
         cls, labels: Mapping[str, list[str]], prior: Prior | None, min_confidence: float
-    ) -> "Asking":
+    ) -> Asking:
         if not 0 <= min_confidence <= 1:
             raise InputError(f"The least confidence is {min_confidence}. Give one from 0 to 1.")
         given = {folded(name): frequency for name, frequency in (prior or {}).items()}

@@ -82,7 +82,7 @@ class Sparse:
         return np.asarray(weights @ self.matrix)
 
 
-Block = Rounded | Sparse
+type Block = Rounded | Sparse
 
 
 def centred_gram(block: Block) -> Array:

@@ -22,7 +22,7 @@ class HeldOut:
     seconds: Array
     whole: Array  # whether the example is all of a speaker's speech
 
-    def select(self, rows: Array) -> "HeldOut":
+    def select(self, rows: Array) -> HeldOut:
         return HeldOut(*(column[rows] for column in vars(self).values()))
 
 

@@ -27,7 +27,7 @@ class Familiarity:
         return bool(_strangeness(mean, self.centre, self.whitening) <= limit)
 
     @classmethod
-    def fit(cls, means: Array, seconds: Array, groups: Array) -> "Familiarity":
+    def fit(cls, means: Array, seconds: Array, groups: Array) -> Familiarity:
         chosen = spread_over(len(means), SAMPLE)
         means, seconds, groups = means[chosen], seconds[chosen], groups[chosen]
         folds = np.unique(groups, return_inverse=True)[1] % FOLDS

@@ -1,9 +1,9 @@
 """Calibrates the map and its region on held-out scores."""
 
 from collections.abc import Sequence
+from copy import replace
 
 import numpy as np
-from msgspec.structs import replace
 
 from isogloss.base.arrays import Array, softmax, spread_over
 from isogloss.base.sphere import distances_km, least_error, paired_km, to_vectors

@@ -2,9 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
+from copy import replace
 
-import msgspec
 import numpy as np
 
 from isogloss.base.arrays import Array, spread_over
@@ -72,7 +71,7 @@ def _sample(material: Material, entries: Sequence[Entry], recipe: Recipe) -> lis
         if len(frames.steps) > 1 and recipe.encoder.layers:
             frames = frames.only(recipe.encoder.layers)
         kept = rng.random(len(frames.times_s)) < SAMPLE_FRAMES / count
-        return msgspec.structs.replace(frames, steps=frames.steps[-1:, kept])
+        return replace(frames, steps=frames.steps[-1:, kept])
 
     windows = (heard for entry in chosen for heard in material.windows(entry))
     return [thinned(heard.frames) for heard in windows if rng.random() < window_share]

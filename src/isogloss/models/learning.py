@@ -1,9 +1,9 @@
 """Learns lessons by any recipe. Training, evaluation and the probe all go through here."""
 
 from collections.abc import Iterator, Sequence
+from copy import replace
 
 import numpy as np
-from msgspec.structs import replace
 
 from isogloss.base.arrays import Array
 from isogloss.base.errors import InputError

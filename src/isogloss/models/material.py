@@ -13,7 +13,7 @@ from isogloss.audio.inspection import Inspection
 from isogloss.base.arrays import Array
 from isogloss.base.errors import Finding
 from isogloss.base.progress import tell, track
-from isogloss.base.threads import Item, Result, parallel
+from isogloss.base.threads import parallel
 from isogloss.base.wording import listing
 from isogloss.corpus.duplicates import find_originals
 from isogloss.corpus.groups import linked
@@ -35,16 +35,16 @@ class Material:
     copies: Sequence[tuple[int, Entry]] = ()  # with the row that each was made from
 
     @classmethod
-    def of_audio(cls, table: pd.DataFrame, clips: Sequence[Clip], cache: ClipCache) -> "Material":
+    def of_audio(cls, table: pd.DataFrame, clips: Sequence[Clip], cache: ClipCache) -> Material:
         entries = _encode(clips, cache, "Encoding")
         return cls(table, cache, entries, usable_rows(table, [e.inspection for e in entries]))
 
     @classmethod
-    def of_text(cls, table: pd.DataFrame) -> "Material":
+    def of_text(cls, table: pd.DataFrame) -> Material:
         entries = text_entries(table["text"])
         return cls(table, None, entries, np.array([entry.windows > 0 for entry in entries], bool))
 
-    def of_other_clips(self, table: pd.DataFrame, clips: Sequence[Clip]) -> "Material":
+    def of_other_clips(self, table: pd.DataFrame, clips: Sequence[Clip]) -> Material:
         assert self.cache
         return Material.of_audio(table.reset_index(drop=True), clips, self.cache)
 
@@ -74,7 +74,9 @@ class Material:
     def heard(self, rows: Iterable[int]) -> Iterator[Heard]:
         return (window for row in rows for window in self.windows(self.entries[row]))
 
-    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    def map[Item, Result](
+        self, function: Callable[[Item], Result], items: Iterable[Item]
+    ) -> Iterator[Result]:
         """On every core. But a transcript is so little work that threads would only contend."""
         return parallel(function, items) if self.cache else map(function, items)
 
@@ -83,7 +85,7 @@ class Material:
         own = [(row, self.entries[row]) for row in np.flatnonzero(rows).tolist()]
         return own + [(row, entry) for row, entry in self.copies if rows[row]]
 
-    def fitted_to(self, training: Array) -> "Material":
+    def fitted_to(self, training: Array) -> Material:
         """Cut the other rows into windows no longer than the training rows', as a model will."""
         window_s = self.longest_window_s(training)
         if not self.cache or math.isinf(window_s):
@@ -102,7 +104,7 @@ class Material:
         full = not self.cache or longest >= self.cache.listener.window_s
         return math.inf if full else float(math.ceil(longest))
 
-    def with_copies(self, rows: Array, recipe: Recipe) -> "Material":
+    def with_copies(self, rows: Array, recipe: Recipe) -> Material:
         """Add the recipe's copies of a sample of these rows."""
         if not self.cache or recipe.encoder.name == PRECOMPUTED:
             return self

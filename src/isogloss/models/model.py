@@ -116,7 +116,7 @@ class Model(Parts):
         return self.predict_speakers(corpus, prior=prior, min_confidence=min_confidence)
 
     def predict_speakers(
-        self, corpus: "Corpus | Source", *, prior: Prior | None = None, min_confidence: float = 0.0
+        self, corpus: Corpus | Source, *, prior: Prior | None = None, min_confidence: float = 0.0
     ) -> list[Prediction]:
         """Answer for each speaker's clips together. Each unreadable clip gets its own error."""
         from isogloss.corpus.reading import as_corpus
@@ -145,7 +145,7 @@ class Model(Parts):
             {} if self.card.speakers_known else {"speakers_known": False}
         )
 
-    def reads(self, corpus: "Corpus") -> bool:
+    def reads(self, corpus: Corpus) -> bool:
         """Whether it is the corpus's text that the model goes by, and not its audio."""
         return self.card.recipe.hears == "text" and not (self.listener and "path" in corpus.table)
 
@@ -200,7 +200,7 @@ class Model(Parts):
                 return self.abstain(path, inspection)
             return self.answer(path, speech, inspection.speech_s, asking)
 
-    def _speaker(self, material: "Material", rows: Array, asking: Asking) -> list[Prediction]:
+    def _speaker(self, material: Material, rows: Array, asking: Asking) -> list[Prediction]:
         entries, usable = [material.entries[row] for row in rows], rows[material.usable[rows]]
         found = [
             self.abstain(str(e.clip.audio), e.inspection) for e in entries if e.inspection.error

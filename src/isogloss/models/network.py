@@ -28,7 +28,7 @@ class NetworkPooling:
     """The dense layers run in NumPy, so a frozen encoder's model needs no PyTorch."""
 
     recipe: Recipe
-    body: "Body | None"
+    body: Body | None
     layers: list[tuple[Array, Array]]  # weights and biases
     spans: Array  # (targets, 3): its first output, the one past its last, and whether it regresses
 

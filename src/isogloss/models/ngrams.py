@@ -23,7 +23,7 @@ class NgramPooling:
     rarity: Array  # each one's inverse document frequency
 
     @classmethod
-    def fit(cls, texts: Iterable[str], lengths: tuple[int, int], most: int) -> "NgramPooling":
+    def fit(cls, texts: Iterable[str], lengths: tuple[int, int], most: int) -> NgramPooling:
         """With a text for each speaker, what many say is kept, and not what one repeats."""
         documents, count = np.zeros(2**BITS, np.int32), 0
         for text in texts:

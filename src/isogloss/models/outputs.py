@@ -27,7 +27,7 @@ class Output:
     offsets: Array
 
     @classmethod
-    def of(cls, classes: Classes, taught: Array, regresses: bool) -> "Output":
+    def of(cls, classes: Classes, taught: Array, regresses: bool) -> Output:
         """`taught` is how many windows of each row are trained on."""
         known, numbers = classes.numbers >= 0, classes.numbers.clip(0)
         shares = np.bincount(numbers, taught * known, len(classes.names))

@@ -1,10 +1,10 @@
 """Reads a place, a map and a region from a model's scores."""
 
+from copy import replace
 from functools import cached_property
 
 import numpy as np
 from msgspec import Struct
-from msgspec.structs import replace
 
 from isogloss.base.arrays import Array, softmax, unit_length
 from isogloss.base.sphere import distances_km, least_error, to_positions, to_vectors

@@ -17,7 +17,7 @@ class Totals:
     seconds: float = 0.0
     sums: dict[str, Array] = field(default_factory=dict)
 
-    def __iadd__(self, other: "Totals") -> "Totals":
+    def __iadd__(self, other: Totals) -> Totals:
         self.seconds += other.seconds
         for name, part in other.sums.items():
             self.sums[name] = self.sums[name] + part if name in self.sums else part

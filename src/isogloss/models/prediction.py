@@ -8,7 +8,7 @@ import msgspec
 from isogloss.models.labels import Label
 from isogloss.models.places import LIKELIEST, Place
 
-Status = Literal["ok", "no-speech", "too-short", "unfamiliar", "error"]
+type Status = Literal["ok", "no-speech", "too-short", "unfamiliar", "error"]
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from isogloss.models.labels import LabelHead
 from isogloss.models.places import PlaceHead
 from isogloss.models.speech import Speech
 
-Head = LabelHead | PlaceHead
+type Head = LabelHead | PlaceHead
 
 
 @dataclass(frozen=True, eq=False)

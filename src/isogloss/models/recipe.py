@@ -3,12 +3,12 @@
 import os
 import tomllib
 from collections.abc import Collection, Mapping
+from copy import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, Struct
-from msgspec.structs import replace
 
 from isogloss.base.errors import InputError
 from isogloss.base.files import PathLike
@@ -19,9 +19,9 @@ from isogloss.recognition.settings import Recognition
 
 BUILT_IN = Path(__file__).with_name("recipes")
 
-Share = Annotated[float, Meta(ge=0, le=1)]
-Length = Annotated[int, Meta(ge=1, le=12)]
-PlaceMethod = Literal["map", "regression", "sites"]
+type Share = Annotated[float, Meta(ge=0, le=1)]
+type Length = Annotated[int, Meta(ge=1, le=12)]
+type PlaceMethod = Literal["map", "regression", "sites"]
 
 
 class RidgeSetting(Struct, frozen=True, forbid_unknown_fields=True):
@@ -94,7 +94,7 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
         return self.hears != "text" and not self.network
 
 
-RecipeLike = Recipe | PathLike | Mapping[str, Any] | None
+type RecipeLike = Recipe | PathLike | Mapping[str, Any] | None
 
 
 def read_recipe(

@@ -32,7 +32,7 @@ FORMAT = 1
 WEIGHTS, ENCODER, DETECTOR, BODY = "weights.safetensors", "encoder.onnx", "speech.onnx", "network"
 SEGMENTATION = "segmentation.onnx"
 
-Arrays = dict[str, Array]
+type Arrays = dict[str, Array]
 
 
 @dataclass(frozen=True, eq=False, repr=False)

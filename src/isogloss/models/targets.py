@@ -18,7 +18,7 @@ from isogloss.models.recipe import PlaceMethod
 
 MOST_SITES = 600  # beyond this, neighbouring sites share a place on the map
 
-Calibration = LabelCalibration | PlaceCalibration
+type Calibration = LabelCalibration | PlaceCalibration
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Classes:
     sites: list[Site]  # none for a label
 
     @classmethod
-    def of(cls, table: pd.DataFrame, target: str, used: Array, speakers: Array) -> "Classes":
+    def of(cls, table: pd.DataFrame, target: str, used: Array, speakers: Array) -> Classes:
         """`speakers` marks one row for each."""
         used, numbers, sites = used & is_known(table, target), np.full(len(table), -1), list[Site]()
         if not used.any():

@@ -40,7 +40,7 @@ def text_entries(texts: Iterable[str]) -> list[Entry]:
     ]
 
 
-def text_findings(empty: "pd.DataFrame") -> list[Finding]:
+def text_findings(empty: pd.DataFrame) -> list[Finding]:
     from isogloss.corpus.corpus import ORIGIN
 
     return [Finding("no-text", f"{origin}: {NO_TEXT}") for origin in empty[ORIGIN]]

@@ -33,9 +33,7 @@ class Classifier(nn.Module):
         self.dense = nn.Sequential(*layers, nn.Linear(widths[-1], sum(sizes)))
 
     @classmethod
-    def of(
-        cls, body: Body, settings: Network, layers: Sequence[tuple[Array, Array]]
-    ) -> "Classifier":
+    def of(cls, body: Body, settings: Network, layers: Sequence[tuple[Array, Array]]) -> Classifier:
         """A trained one again, from what `layers` gave."""
         with torch.random.fork_rng([]):
             network = cls(body, settings, [len(layers[-1][1])])

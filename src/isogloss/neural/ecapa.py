@@ -12,7 +12,7 @@ from isogloss.audio.mel import HOP, WINDOW
 from isogloss.base.checkpoint import ECAPA, Checkpoint
 from isogloss.neural.body import AudioBody, normalised, power_spectra
 
-Shapes = dict[str, list[int]]
+type Shapes = dict[str, list[int]]
 
 
 def ecapa_config(checkpoint: Checkpoint) -> dict[str, Any]:

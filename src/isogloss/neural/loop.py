@@ -30,7 +30,7 @@ MOMENTUM = 0.9
 VERSION = 1  # raise it when a change to the code changes what is learned, to retire checkpoints
 
 # Turns some examples' numbers into a network's arguments. Held-out ones get no generator.
-Loader = Callable[[Array, np.random.Generator | None], Sequence[torch.Tensor]]
+type Loader = Callable[[Array, np.random.Generator | None], Sequence[torch.Tensor]]
 
 
 @dataclass(frozen=True)
@@ -113,10 +113,8 @@ class _Run:
         progress, settings = self.progress, self.settings
         while not progress.done:
             rng = np.random.default_rng([self.seed, len(progress.epochs)])
-            batches = iter(
-                _batches(self.course.lengths, ~self.course.held_out, settings.batch, rng)
-            )
-            steps = iter(lambda: list(itertools.islice(batches, settings.accumulate)), [])  # noqa: B023
+            batches = _batches(self.course.lengths, ~self.course.held_out, settings.batch, rng)
+            steps = itertools.batched(batches, settings.accumulate, strict=False)
             for step in itertools.islice(steps, progress.step, None):
                 progress.loss += self.step(step, len(progress.epochs) * self.steps + progress.step)
                 progress.step += 1
@@ -130,7 +128,7 @@ class _Run:
                 progress.done = True
                 self.save()
 
-    def step(self, batches: list[Array], number: int) -> float:
+    def step(self, batches: Sequence[Array], number: int) -> float:
         rng = np.random.default_rng([self.seed, 1, number])
         torch.manual_seed(rng.integers(2**62))
         self.model.train()
@@ -193,7 +191,7 @@ class _Run:
                 for key in file.keys():  # noqa: SIM118
                     part, _, name = key.partition("/")
                     parts.setdefault(part, {})[name] = file.get_tensor(key).clone()
-        except (FileNotFoundError, SafetensorError):
+        except FileNotFoundError, SafetensorError:
             return Progress([])
         self.path.touch()
         self.best = parts.pop("best")

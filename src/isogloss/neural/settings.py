@@ -4,10 +4,10 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-Positive = Annotated[int, Meta(ge=1)]
-Count = Annotated[int, Meta(ge=0)]
-Amount = Annotated[float, Meta(ge=0)]
-Activation = Literal["leaky_relu", "relu", "tanh"]
+type Positive = Annotated[int, Meta(ge=1)]
+type Count = Annotated[int, Meta(ge=0)]
+type Amount = Annotated[float, Meta(ge=0)]
+type Activation = Literal["leaky_relu", "relu", "tanh"]
 
 LEAK = 0.3  # Keras's, which Fischbach's pipeline uses
 

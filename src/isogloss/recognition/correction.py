@@ -2,9 +2,9 @@
 
 import threading
 from collections.abc import Sequence
+from copy import replace
 
 import torch
-from msgspec.structs import replace
 from rapidfuzz.distance import Levenshtein
 from transformers import AutoModelForMaskedLM, AutoTokenizer
 

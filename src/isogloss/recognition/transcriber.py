@@ -2,11 +2,10 @@
 
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import replace as with_fields
+from copy import replace
 from pathlib import Path
 
 import numpy as np
-from msgspec.structs import replace
 
 from isogloss.audio.clip import Clip
 from isogloss.audio.conditions import Meter
@@ -24,7 +23,7 @@ from isogloss.recognition.transcript import CORRECTED, FUSED, Opinion, Transcrip
 from isogloss.recognition.voting import align, elect
 from isogloss.recognition.words import Word, joined
 
-Correct = Callable[[Sequence[Word]], list[Word]]
+type Correct = Callable[[Sequence[Word]], list[Word]]
 
 
 class Transcriber:
@@ -44,7 +43,7 @@ class Transcriber:
             self.correct = Corrector(settings.correct)
 
     @classmethod
-    def build(cls, settings: Recognition, device: str = "cpu") -> "Transcriber":
+    def build(cls, settings: Recognition, device: str = "cpu") -> Transcriber:
         return cls(settings, [converted(n, settings.int8) for n in settings.recognisers], device)
 
     def text(self, window: Window) -> str:
@@ -66,7 +65,7 @@ class Transcriber:
             )
             for name in (parts[0] if transcript.status == "ok" else ())
         }
-        return with_fields(transcript, opinions=opinions)
+        return replace(transcript, opinions=opinions)
 
     def _opinions(self, window: Window, start_s: float = 0.0) -> dict[str, Opinion]:
         wave, opinions, first = levelled(window.samples), {}, time.perf_counter()

@@ -1,9 +1,9 @@
 """Fuses transcripts by aligned, weighted voting, as ROVER does."""
 
 from collections.abc import Sequence
+from copy import replace
 
 import numpy as np
-from msgspec.structs import replace
 from rapidfuzz.distance import Levenshtein
 
 from isogloss.recognition.words import Word, comparable
@@ -11,7 +11,7 @@ from isogloss.recognition.words import Word, comparable
 SILENCE = 0.8  # the confidence of a recogniser that wrote nothing in a place
 STEPS = (0.0, 0.25, 0.5, 0.75, 1.0, 1.5)
 
-Vote = tuple[str, Word | None]  # the word as it is compared, and as it was written
+type Vote = tuple[str, Word | None]  # the word as it is compared, and as it was written
 
 
 def align(transcripts: Sequence[Sequence[Word]]) -> list[list[Vote]]:
@@ -62,7 +62,7 @@ def fit_weights(
 
     def errors(weights: list[float]) -> int:
         written = (" ".join(word.text for word in elect(clip, weights)) for clip in places)
-        return sum(map(Levenshtein.distance, truths, map(comparable, written)))
+        return sum(map(Levenshtein.distance, truths, map(comparable, written), strict=True))
 
     best = min(np.eye(count).tolist(), key=errors)
     while True:

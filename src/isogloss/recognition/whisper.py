@@ -1,13 +1,13 @@
 """Whisper on CTranslate2."""
 
 import zlib
+from copy import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from faster_whisper import WhisperModel
 from faster_whisper.tokenizer import Tokenizer
-from msgspec.structs import replace
 
 from isogloss.audio.clip import RATE
 from isogloss.audio.mel import HOP, log_mel

@@ -47,7 +47,10 @@ def explanation_tables(explanation: Explanation) -> Iterator[Table]:
         form = "{} ({:.3f})" if kind == "word" else "{} ({:.0%})"
         measure = "mean share of the score" if kind == "word" else "how often it holds a peak"
         rows = [
-            [str(dialect), ", ".join(map(form.format, best["marker"], best["strength"]))]
+            [
+                str(dialect),
+                ", ".join(map(form.format, best["marker"], best["strength"], strict=True)),
+            ]
             for dialect, best in own.groupby("dialect")
         ]
         yield Table(

@@ -17,7 +17,7 @@ from isogloss.models.model import Model
 from isogloss.models.places import Place, PlaceHead
 from isogloss.models.prediction import Prediction
 
-Json = dict[str, Any]
+type Json = dict[str, Any]
 
 
 def place_head(model: Model) -> PlaceHead:

@@ -18,7 +18,7 @@ class Lengths:
     longest_s: float
 
     @classmethod
-    def parse(cls, text: str | float | tuple[float, float]) -> "Lengths":
+    def parse(cls, text: str | float | tuple[float, float]) -> Lengths:
         """`3-10`, or `10` for exactly ten seconds."""
         parts = (
             text

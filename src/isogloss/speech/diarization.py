@@ -45,7 +45,7 @@ class _Cells:
     voices: Array  # three numbers for each chunk
 
     @classmethod
-    def of(cls, chunks: list[Chunk]) -> "_Cells":
+    def of(cls, chunks: list[Chunk]) -> _Cells:
         voices = [3 * number + chunk.voices for number, chunk in enumerate(chunks)]
         return cls(
             np.concatenate([c.prints for c in chunks], dtype=np.float32), np.concatenate(voices)

@@ -102,7 +102,7 @@ def _student(
     layers: int | None,
     keep_case: bool,
     seed: int,
-) -> "Student":
+) -> Student:
     with needs_extra("Fine-tuning", "neural"):
         import torch
 
@@ -136,7 +136,7 @@ def _sides(material: Material, is_test: Array, share: float, seed: int) -> tuple
     return is_test, draw(is_test)
 
 
-def _teachable(material: Material, student: "Student", rows: Array) -> tuple[Array, list[Finding]]:
+def _teachable(material: Material, student: Student, rows: Array) -> tuple[Array, list[Finding]]:
     """Nothing is cut to fit, since the text would no longer match the speech."""
     table, kept, findings = material.table, [], []
     for row in np.flatnonzero(rows).tolist():
@@ -155,7 +155,7 @@ def _teachable(material: Material, student: "Student", rows: Array) -> tuple[Arr
 
 
 def _teach(
-    student: "Student",
+    student: Student,
     material: Material,
     rows: Array,
     held_out: Array,

@@ -23,7 +23,7 @@ from isogloss.speech.recordings import (
 from isogloss.speech.roles import Roles
 from isogloss.speech.writing import write_flac, write_rttm, write_textgrid
 
-Row = dict[str, Any]
+type Row = dict[str, Any]
 
 
 def write_cleaned(recording: Recording, steps: Sequence[str], draft: Path) -> Recording:

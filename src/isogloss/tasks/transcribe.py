@@ -19,7 +19,7 @@ from isogloss.recognition.settings import DEFAULT_RECOGNISER, Recognition
 from isogloss.recognition.transcriber import Transcriber
 from isogloss.recognition.transcript import Transcript
 
-Names = PathLike | Sequence[PathLike]
+type Names = PathLike | Sequence[PathLike]
 
 
 def transcribe(

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from importlib.metadata import version
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import anyio
 import msgspec
@@ -27,7 +27,6 @@ NO_TELEMETRY: Any = dict.fromkeys(["tracing", "metrics", "logs", "auto_configure
 
 Audio = Annotated[UploadFile | None, File(description="A recording of up to 200 MB and an hour.")]
 Text = Annotated[str | None, Form(max_length=MOST_LETTERS, description="For a model of text.")]
-Result = TypeVar("Result")
 
 
 def create_app(
@@ -44,7 +43,7 @@ def create_app(
     app.add_middleware(Guard, token=token, loopback=loopback)
     page, cores = Page(model, name), anyio.CapacityLimiter(CORES)
 
-    async def work(
+    async def work[Result](
         job: Callable[[Samples | str], Result], audio: UploadFile | None, text: str | None
     ) -> Result:
         def run() -> Result:

@@ -20,7 +20,7 @@ PLACE = _object(
 )
 PREDICTION = _object(
     path=TEXT,
-    status={"enum": list(get_args(Status))},
+    status={"enum": list(get_args(Status.__value__))},
     speech_s=NUMBER,
     message=TEXT,
     dialect={"anyOf": [LABEL, {"type": "null"}]},
