@@ -14,8 +14,8 @@ import numpy as np
 
 from isogloss.audio.clip import RATE
 from isogloss.audio.decode import read
-from isogloss.models.listening import listening
-from isogloss.models.recipe import read_recipe
+from isogloss.features.feature_set import extracting
+from isogloss.recipe.reading import read_recipe
 
 
 def main(*parts):
@@ -94,8 +94,10 @@ def padded_whisper(corpus, device="cpu"):
 
 def last_layer_means(corpus):
     """The usual baseline's features: the mean of Whisper-base's last layer, without padding."""
-    with listening(corpus, read_recipe({"encoder": {"layers": [6]}})) as material:
-        clips = ([heard.frames for heard in material.heard([row])] for row in range(len(corpus)))
+    with extracting(corpus, read_recipe({"encoder": {"layers": [6]}})) as features:
+        clips = (
+            [window.frames for window in features.windows_of([row])] for row in range(len(corpus))
+        )
         return np.array(
             [np.average([w.means[0] for w in c], 0, [len(w.times_s) for w in c]) for c in clips]
         )

@@ -14,8 +14,7 @@ from sklearn.svm import SVC
 import isogloss
 from isogloss.audio.clip import RATE
 from isogloss.audio.decode import read, resample
-from isogloss.encoders.settings import EncoderSettings
-from isogloss.models.recipe import Augment
+from isogloss.recipe.settings import Augment, EncoderSettings
 
 
 def tables(data):

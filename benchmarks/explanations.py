@@ -9,12 +9,10 @@ import numpy as np
 from common import first_clips, main, show, write_wav
 
 import isogloss
-from isogloss.analysis.explainer import Explainer
 from isogloss.audio.clip import RATE, Clip, Samples
-from isogloss.audio.conditions import Meter
 from isogloss.audio.decode import read
 from isogloss.base.threads import parallel
-from isogloss.models.speech import Speech
+from isogloss.explanation.explainer import Explainer
 
 PIECE = 640  # samples that go or stay together
 DRAWS = 3
@@ -27,9 +25,9 @@ def tables(data):
 
 
 def score(model, wave, answer):
-    heard = model.listener.hear(model.as_trained(Clip(Samples.of(wave, RATE))), Meter())
-    reader = model.readers["dialect"]
-    return reader.read([Speech(model.pooling, heard)])[0][0, reader.head.names.index(answer)]
+    embedding, _ = model.embedder.embed(Clip(Samples.of(wave, RATE)))
+    head = model.heads["dialect"]
+    return head.read([embedding])[0][0, head.names.index(answer)]
 
 
 def drops(model, clip):

@@ -11,15 +11,14 @@ from common import main, show, write_wav
 import isogloss
 from isogloss.audio.clip import RATE
 from isogloss.audio.decode import read, resample
-from isogloss.audio.inspection import inspect
-from isogloss.audio.silero import speech_detector
+from isogloss.audio.silero import silero_vad
 from isogloss.base.threads import parallel
 from isogloss.evaluation.audit import audit
 from isogloss.evaluation.comparison import compare_clips
 from isogloss.evaluation.engine import Engine
 from isogloss.evaluation.plan import Plan
-from isogloss.models.listening import listening
-from isogloss.models.recipe import read_recipe
+from isogloss.features.feature_set import extracting
+from isogloss.recipe.reading import read_recipe
 
 
 def equal_models(_):
@@ -56,10 +55,10 @@ def equal_models(_):
 def conditions(data):
     corpus, detector = (
         isogloss.read_corpus(data / "accent-archive/ten-accents.csv"),
-        speech_detector(),
+        silero_vad(),
     )
     table, clips = corpus.table, corpus.clips()
-    heard = list(parallel(lambda clip: inspect(clip, detector), clips))
+    heard = list(parallel(detector.inspect, clips))
 
     def alarm(table, heard):
         return next(
@@ -75,7 +74,7 @@ def conditions(data):
 
         def narrow(n):
             path = write_wav(Path(scratch, f"{n}.wav"), resample(read(clips[n]), RATE, 8000), 8000)
-            return inspect(replace(clips[n], audio=path), detector)
+            return detector.inspect(replace(clips[n], audio=path))
 
         narrowed = list(parallel(narrow, range(len(clips))))
     named = [
@@ -99,11 +98,11 @@ def shared_units(data):
     for name, runs in (("vispeech/train.csv", 15), ("dutch-words/corpus.csv", 40)):
         corpus, recipe = isogloss.read_corpus(data / name), read_recipe()
         plan = Plan.make(corpus, None, ["dialect"], None, 10, 1, runs)
-        with listening(corpus, recipe) as heard:
-            material = heard.with_copies(plan.training, recipe)
-            engine, trials = Engine(material, ["dialect"], recipe), plan.trials(material, 0)
+        with extracting(corpus, recipe) as heard:
+            features = heard.with_copies(plan.training, recipe)
+            engine, splits = Engine(features, ["dialect"], recipe), plan.splits(features, 0)
             scores = []
-            for answers in (engine.run_sharing_units(trials), engine.run(trials)):
+            for answers in (engine.run_sharing_units(splits), engine.run(splits)):
                 clips = answers[answers["level"] == "clip"]
                 scores.append(
                     np.mean(

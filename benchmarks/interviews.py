@@ -12,7 +12,7 @@ from scipy.optimize import linear_sum_assignment
 import isogloss
 from isogloss.audio.clip import Clip
 from isogloss.corpus.annotations import read_tiers
-from isogloss.speech.diarization import diarize
+from isogloss.diarization.diarizer import diarize
 
 STEP_S = 0.01
 

@@ -9,11 +9,11 @@ import numpy as np
 from common import interval, main, show
 
 import isogloss
+from isogloss.asr.folders import converted
 from isogloss.audio.clip import RATE
 from isogloss.audio.decode import read
 from isogloss.base.threads import CORES
 from isogloss.evaluation.error_rates import score_texts
-from isogloss.recognition.folders import converted
 
 BASE, TINY, WAV2VEC = "openai/whisper-base", "openai/whisper-tiny", "facebook/wav2vec2-base-960h"
 BERT = "google-bert/bert-base-multilingual-cased"

@@ -9,12 +9,12 @@ import numpy as np
 from common import main, padded_whisper, run, run_python, show
 
 import isogloss
-from isogloss.audio.conditions import Meter
+from isogloss.audio.inspection import Meter
 from isogloss.base.graph import Graph
 from isogloss.base.runtime import open_session
 from isogloss.base.threads import parallel
-from isogloss.models.listening import build_listener
-from isogloss.models.recipe import read_recipe
+from isogloss.features.extractor import FeatureExtractor
+from isogloss.recipe.reading import read_recipe
 
 
 def evaluate(data, recipe="default"):
@@ -56,9 +56,9 @@ def fast(data):
 def monte_carlo(data):
     train = data / "vispeech/train.csv"
     encode = (
-        "import isogloss, sys; from isogloss.models.listening import listening\n"
-        "from isogloss.models.recipe import read_recipe\n"
-        "with listening(isogloss.read_corpus(sys.argv[1]), read_recipe()): pass"
+        "import isogloss, sys; from isogloss.features.feature_set import extracting\n"
+        "from isogloss.recipe.reading import read_recipe\n"
+        "with extracting(isogloss.read_corpus(sys.argv[1]), read_recipe()): pass"
     )
     with tempfile.TemporaryDirectory() as cache:
         encoding = run_python("-c", encode, train, cache=cache)
@@ -105,14 +105,14 @@ def encoder(data):
     count = len(list(parallel(lambda _: session.run(None, {"x": x})[0][0, 0], range(100))))
     limit = count * 2 * x.size * 2048 / (time.perf_counter() - start) / 1e9
 
-    model = build_listener(read_recipe())
+    model = FeatureExtractor.build(read_recipe())
     clips = isogloss.read_corpus(data / "vispeech/train.csv").clips()[::10]
-    windows = [window for clip in clips for window in model.detector.windows(clip, 10, Meter())]
+    windows = [window for clip in clips for window in model.vad.windows(clip, 10, Meter())]
     start = time.perf_counter()
     frames = 2 * np.array(
         [
             len(done.frames.times_s)
-            for done in parallel(lambda window: model.hear_window(window, clips[0]), windows)
+            for done in parallel(lambda window: model.extract_window(window, clips[0]), windows)
         ]
     )
     seconds, width = time.perf_counter() - start, 512

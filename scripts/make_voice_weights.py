@@ -8,7 +8,7 @@ import sys
 import torch
 from safetensors.numpy import save_file
 
-from isogloss.speech.voiceprints import WEIGHTS
+from isogloss.diarization.speaker_embedding import WEIGHTS
 
 state = torch.load(sys.argv[1], map_location="cpu", weights_only=True)["model_state"]
 save_file({k: v.half().numpy() for k, v in state.items() if "similarity" not in k}, WEIGHTS)

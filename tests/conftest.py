@@ -7,6 +7,7 @@ import pytest
 from hypothesis import settings
 
 import isogloss
+from isogloss.features.extractor import FeatureExtractor
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -14,6 +15,11 @@ settings.load_profile("seeded")
 collect_ignore = [] if find_spec("lightning_fabric") else ["neural"]
 
 SHARED = Path(__file__).parents[2] / "shared" / "data"
+
+
+def pytest_itemcollected(item):
+    if item.path.parent.name == "neural":
+        item.add_marker("neural")
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -106,3 +112,15 @@ def cli(capsys, monkeypatch):
         return stop.value.code, *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture
+def encoded(monkeypatch):
+    """The windows that are encoded from now on."""
+    windows, hear = [], FeatureExtractor.extract_window
+    monkeypatch.setattr(
+        FeatureExtractor,
+        "extract_window",
+        lambda self, w, *more: windows.append(w) or hear(self, w, *more),
+    )
+    return windows

@@ -7,8 +7,8 @@ from helpers import write_audio
 import isogloss
 from isogloss.audio.praat import praat
 from isogloss.audio.transforms import Masks, Noise, ShiftedVoice, Speed, Telephone
-from isogloss.models import inventory
-from isogloss.models.recipe import Augment
+from isogloss.embedding.sounds import SoundPooling
+from isogloss.recipe.settings import Augment
 
 NOISE = np.random.default_rng(0).normal(0, 0.1, 64_000).astype(np.float32)
 
@@ -42,9 +42,9 @@ def test_copies_stay_with_their_speaker_and_every_speaker_gets_every_voice(
 ):
     write_audio(tmp_path / "low.wav", speech)
     write_audio(tmp_path / "high.wav", Speed(1.3)(speech))
-    heard, fit = [], inventory.fit_sounds
+    heard, fit = [], SoundPooling.fit
     monkeypatch.setattr(
-        inventory, "fit_sounds", lambda c, entries, r: heard.extend(entries) or fit(c, entries, r)
+        SoundPooling, "fit", lambda c, entries, r: heard.extend(entries) or fit(c, entries, r)
     )
     augment = Augment(
         telephone=0.2, noise=0.2, speed=0.2, masks=0.2, voices=0.2, references=str(tmp_path)

@@ -11,7 +11,7 @@ from typer.main import get_command
 
 import isogloss
 from isogloss.cli.app import app
-from isogloss.models.recipe import read_recipe
+from isogloss.recipe.reading import read_recipe
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -6,7 +6,7 @@ from helpers import changed, kinds, without_torch
 
 import isogloss
 from isogloss.base.graph import Graph
-from isogloss.models.recipe import BUILT_IN, read_recipe
+from isogloss.recipe.reading import BUILT_IN, read_recipe
 
 
 @pytest.mark.parametrize("path", sorted(BUILT_IN.glob("*.toml")), ids=lambda path: path.stem)
@@ -25,7 +25,7 @@ def test_another_encoders_layers_are_chosen_and_the_model_is_cut_there(training,
     assert layers in [(1, 2), (1, 2, 3), (2, 3, 4)]
     model.save(tmp_path / "model")
     loaded = isogloss.load(tmp_path / "model")
-    assert loaded.listener.encoder.layers == layers
+    assert loaded.embedder.extractor.encoder.layers == layers
     assert loaded.predict(speech, 16_000)["dialect"].label == "Scottish"
 
 

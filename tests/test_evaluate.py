@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from sklearn import metrics
 
 import isogloss
-from isogloss.evaluation.splits import k_fold
-from isogloss.models import inventory
+from isogloss.corpus.splits import k_fold
+from isogloss.embedding.sounds import SoundPooling
 
 
 @pytest.fixture(scope="module")
@@ -58,9 +58,9 @@ def test_random_labels_score_near_chance_and_a_random_split_flatters_them(accent
 
 
 def test_sound_units_are_fitted_on_the_training_side_only(training, unheard, monkeypatch):
-    heard, fit = [], inventory.fit_sounds
+    heard, fit = [], SoundPooling.fit
     monkeypatch.setattr(
-        inventory, "fit_sounds", lambda c, entries, r: heard.extend(entries) or fit(c, entries, r)
+        SoundPooling, "fit", lambda c, entries, r: heard.extend(entries) or fit(c, entries, r)
     )
     isogloss.evaluate(training, test=unheard, targets="dialect")
     assert {str(entry.clip.audio) for entry in heard} == set(training.table["path"])
@@ -99,7 +99,7 @@ def test_a_split_column_gives_the_sides_or_the_folds(accents):
 
 
 def test_odd_labels_are_named_before_the_long_work(training, unheard, caplog, monkeypatch):
-    monkeypatch.setattr("isogloss.models.listening.build_listener", lambda *_: 1 / 0)
+    monkeypatch.setattr("isogloss.features.extractor.FeatureExtractor.build", lambda *_: 1 / 0)
     lone = training.table["dialect"].mask(training.table["speaker"] == "synthetic-omaha-05", "Lone")
     new = unheard.table["dialect"].mask(unheard.table["site"] == "Omaha", "New")
     with pytest.raises(ZeroDivisionError):
@@ -187,10 +187,10 @@ def test_compare_tells_a_real_difference_from_none(cli, accents, result, tmp_pat
 )
 def test_folds_test_every_group_once_and_spread_each_class(groups, folds, seed):
     groups = np.array(groups)
-    trials = k_fold(groups, groups % 3, folds, seed)
-    assert (sum(trial.test.astype(int) for trial in trials) == 1).all()
-    assert all(not set(groups[trial.train]) & set(groups[trial.test]) for trial in trials)
-    counts = pd.DataFrame([np.bincount(np.unique(groups[t.test]) % 3, minlength=3) for t in trials])
+    splits = k_fold(groups, groups % 3, folds, seed)
+    assert (sum(trial.test.astype(int) for trial in splits) == 1).all()
+    assert all(not set(groups[trial.train]) & set(groups[trial.test]) for trial in splits)
+    counts = pd.DataFrame([np.bincount(np.unique(groups[t.test]) % 3, minlength=3) for t in splits])
     assert (counts.max() - counts.min() <= 1).all()
 
 

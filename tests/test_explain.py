@@ -19,8 +19,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import isogloss
-from isogloss.analysis.attribution import Attribution
 from isogloss.corpus.annotations import read_tiers
+from isogloss.explanation.attribution import Attribution
 
 
 @pytest.fixture(scope="module")

@@ -28,7 +28,7 @@ def test_demucs_writes_the_vocals(interview, tmp_path, monkeypatch):
     (tmp_path / "htdemucs.yaml").write_text("models: [tiny]")
     monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda _, name: tmp_path / name)
 
-    from isogloss.speech.cleaning import cleaned
+    from isogloss.diarization.cleaning import cleaned
 
     before, after = (read(cleaned(interview.clips()[0], steps)) for steps in ([], ["music"]))
     assert after.shape == before.shape
@@ -96,7 +96,7 @@ def test_knnvc_renders_speech_in_each_reference_voice(speech, tmp_path, monkeypa
     from TTS.vc.layers.freevc.wavlm.wavlm import WavLM, WavLMConfig
     from TTS.vocoder.models.hifigan_generator import HifiganGenerator
 
-    from isogloss.speech.conversion import reference_voices
+    from isogloss.features.voices import reference_voices
 
     sizes = {
         "encoder_layers": 6,

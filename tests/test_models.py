@@ -12,13 +12,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import isogloss
-from isogloss.encoders.listener import Listener
-from isogloss.models.blocks import Rounded
-from isogloss.models.ridge import INTERCEPT, Ridge
+from isogloss.heads.matrices import QuantisedMatrix
+from isogloss.heads.ridge import INTERCEPT, Ridge
 
 RECIPES = {
     "default": None,
-    "fast": "fast",
     "regression": isogloss.Recipe(places="regression"),
     "sites": isogloss.Recipe(places="sites"),
     "few examples": isogloss.Recipe(most_examples=40),
@@ -26,7 +24,7 @@ RECIPES = {
 
 
 @pytest.mark.parametrize("recipe", RECIPES.values(), ids=RECIPES)
-def test_every_recipe_learns_and_reloads(recipe, training, speech, tmp_path):
+def test_each_kind_of_map_learns_and_reloads(recipe, training, speech, tmp_path):
     model = isogloss.train(training, recipe)
     model.save(tmp_path / "model")
     prediction = model.predict(speech, 16_000)
@@ -90,16 +88,6 @@ def test_a_model_that_cannot_be_opened_says_why(model_folder, tmp_path, name, da
     path.write_bytes(damage(path.read_bytes()))
     with pytest.raises(isogloss.InputError, match=cause):
         isogloss.load(path.parent)
-
-
-@pytest.fixture
-def encoded(monkeypatch):
-    """The windows that are encoded from now on."""
-    windows, hear = [], Listener.hear_window
-    monkeypatch.setattr(
-        Listener, "hear_window", lambda self, w, clip: windows.append(w) or hear(self, w, clip)
-    )
-    return windows
 
 
 def test_a_second_run_encodes_nothing_even_after_a_move(model, training, encoded, speech, tmp_path):
@@ -167,7 +155,7 @@ def test_rounded_features_multiply_as_the_exact_ones_do(seed, count, width, size
     rng = np.random.default_rng(seed)
     signs = rng.choice([-1, 1], (count, width))  # the extremes would overflow first
     features = (size * signs * rng.random((count, width)) ** (seed % 3)).astype(np.float32)
-    block = Rounded(count, width)
+    block = QuantisedMatrix(count, width)
     for at, row in enumerate(features):
         block.put(at, row)
     kept = block.sums(np.eye(count, dtype=np.float32))

@@ -11,8 +11,8 @@ import isogloss
 from isogloss.audio.clip import Clip
 from isogloss.audio.decode import read
 from isogloss.corpus.annotations import read_tiers
-from isogloss.speech import spans
-from isogloss.speech.cutting import Lengths, cut
+from isogloss.diarization import spans
+from isogloss.diarization.cutting import Lengths, cut
 
 INFORMANTS = ("arabic21", "bosnian1", "english114")
 
@@ -21,14 +21,19 @@ INFORMANTS = ("arabic21", "bosnian1", "english114")
 def tapes(data, tmp_path_factory):
     """The interviewer speaks until 9 s and from 17 to 24 s, which is more than the informant."""
     folder = tmp_path_factory.mktemp("tapes")
-    asking = read(Clip(data / "accent-archive/audio/afrikaans1.opus"))
+    options = read(Clip(data / "accent-archive/audio/afrikaans1.opus"))
     for name in INFORMANTS:
         answer = read(Clip(data / f"accent-archive/audio/{name}.opus"))
-        parts = asking[:144_000], answer[:128_000], asking[144_000:256_000], answer[128_000:208_000]
+        parts = (
+            options[:144_000],
+            answer[:128_000],
+            options[144_000:256_000],
+            answer[128_000:208_000],
+        )
         write_audio(
             folder / f"{name}.wav", np.concatenate([part / part.std() / 20 for part in parts])
         )
-    write_audio(folder / ".sample.wav", asking[-100_000:])
+    write_audio(folder / ".sample.wav", options[-100_000:])
     return folder
 
 
@@ -166,7 +171,9 @@ def test_a_model_of_prepared_interviews_does_not_answer_for_the_interviewer(
     prepared = changed(training, start=0.0, end=2.0, cleaning="interviewer")
     isogloss.train(prepared).save(tmp_path / "model")
     model = isogloss.load(tmp_path / "model")
-    monkeypatch.setattr("isogloss.speech.chunks.published_segmentation", None)  # it has its own
+    monkeypatch.setattr(
+        "isogloss.diarization.chunks.published_segmentation", None
+    )  # it has its own
     tape = read(Clip(tapes / "arabic21.wav"))
     whole = isogloss.train(changed(training, start=0.0, end=2.0)).predict(tape, 16_000)
     alone = model.predict(np.append(tape[:144_000], tape[272_000:384_000]), 16_000)

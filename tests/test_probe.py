@@ -5,13 +5,13 @@ import pandas as pd
 import pytest
 from helpers import browser_page, changed, write_audio, write_table
 
-from isogloss.analysis.features import measure, speakers_range
-from isogloss.analysis.manipulations import MANIPULATIONS
-from isogloss.analysis.verdicts import judge
 from isogloss.audio import praat
-from isogloss.audio.clip import Clip, Samples
-from isogloss.audio.decode import AudioError, read
+from isogloss.audio.clip import AudioError, Clip, Samples
+from isogloss.audio.decode import read
 from isogloss.audio.transforms import Resynthesis
+from isogloss.probing.features import measure, speakers_range
+from isogloss.probing.manipulations import MANIPULATIONS
+from isogloss.probing.verdicts import judge
 
 BY_NAME = {manipulation.name: manipulation for manipulation in MANIPULATIONS}
 

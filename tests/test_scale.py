@@ -13,7 +13,7 @@ import pytest
 from helpers import command, wait_until, write_table
 
 import isogloss
-from isogloss.encoders.listener import Listener
+from isogloss.features.extractor import FeatureExtractor
 
 # It is killed just before the new model would take the old one's place.
 KILLED_WHILE_SAVING = """
@@ -121,7 +121,7 @@ def test_a_cluster_gives_the_local_model_though_a_worker_dies(
             return len(entries(cache))
 
         at_the_kill = pool.submit(kill_one)
-        monkeypatch.setattr(Listener, "hear_window", None)  # only the workers may encode
+        monkeypatch.setattr(FeatureExtractor, "extract_window", None)  # only the workers may encode
         trained = isogloss.train(training, cluster=address)
     monkeypatch.undo()
     assert at_the_kill.result() < len(training)

@@ -9,14 +9,14 @@ import pytest
 
 import isogloss
 from isogloss.audio.decode import read
-from isogloss.audio.silero import speech_detector
+from isogloss.audio.silero import silero_vad
 
 FORMATS = sorted(Path(__file__).with_name("stored").iterdir())
 
 
 def with_detector(folder, copy):
     """The speech detector is a plain ONNX graph, and too large to keep here."""
-    graph = speech_detector().graph
+    graph = silero_vad().graph
     index = json.loads((shutil.copytree(folder, copy) / "model.json").read_bytes())
     index["crc32"]["speech.onnx"] = zlib.crc32(graph)
     (copy / "speech.onnx").write_bytes(graph)

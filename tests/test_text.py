@@ -8,14 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import isogloss
-from isogloss.encoders.heard import Heard
-from isogloss.models.blocks import Sparse, centred_gram
-from isogloss.models.linear import LinearPooling
-from isogloss.models.ngrams import NgramPooling
-from isogloss.models.ridge import Ridge
-from isogloss.models.sparse_ridge import FOLDS, SparseRidge
-from isogloss.models.speech import Speech
-from isogloss.models.transcripts import WINDOW_LETTERS, text_windows
+from isogloss.embedding.embedder import Embedder, Embedding
+from isogloss.embedding.ngrams import NgramPooling
+from isogloss.features.windows import WINDOW_LETTERS, WindowFeatures, text_windows
+from isogloss.heads.matrices import SparseMatrix, centred_gram
+from isogloss.heads.ridge import FOLDS, Ridge, SparseRidge
 
 
 def accuracy(evaluation):
@@ -101,7 +98,7 @@ def test_windows_lose_no_letter_and_stay_short(text):
 @given(st.integers(0, 999))
 def test_conjugate_gradients_solve_what_the_exact_ridge_does(seed):
     rng = np.random.default_rng(seed)
-    features = Sparse(60, 90)
+    features = SparseMatrix(60, 90)
     for at, row in enumerate((rng.random((60, 90)) < rng.random(90) / 5) / 3):
         features.put(at, row)
     classes, groups = np.arange(60) % 3, rng.permutation(60) % FOLDS
@@ -114,8 +111,11 @@ def test_conjugate_gradients_solve_what_the_exact_ridge_does(seed):
 
 @given(st.lists(st.text("abc é", max_size=9), min_size=1, max_size=6))
 def test_windows_pooled_at_once_count_as_they_do_one_by_one(texts):
-    pooling = LinearPooling(None, NgramPooling.fit([" ".join(texts), "a  b"], (1, 4), 500))
-    windows = [Heard(1.0, text=text) for text in texts]
-    apart, together = Speech(pooling, windows).totals, pooling.totals(*windows)
-    for name, counts in apart.sums.items():
-        np.testing.assert_array_equal(together.sums[name], counts)
+    ngrams = NgramPooling.fit([" ".join(texts), "a  b"], (1, 4), 500)
+    embedder, windows = (
+        Embedder(None, (ngrams,)),
+        [WindowFeatures(1.0, text=text) for text in texts],
+    )
+    apart, together = Embedding(embedder, windows).stats, embedder.stats(*windows)
+    for name, counts in apart.sums[ngrams].items():
+        np.testing.assert_array_equal(together.sums[ngrams][name], counts)

@@ -9,12 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import isogloss
+from isogloss.asr.folders import converted
+from isogloss.asr.voting import align, elect, fit_weights
+from isogloss.asr.words import Word, comparable
 from isogloss.base.hub import fetch
 from isogloss.corpus.annotations import read_tiers
 from isogloss.evaluation.error_rates import score_texts
-from isogloss.recognition.folders import converted
-from isogloss.recognition.voting import align, elect, fit_weights
-from isogloss.recognition.words import Word, comparable
 
 WHISPER, CTC = "openai/whisper-tiny", "facebook/wav2vec2-base-960h"
 

@@ -4,27 +4,29 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from isogloss.asr.saving import save_transcripts as save_transcripts
     from isogloss.base.errors import InputError as InputError
     from isogloss.corpus.corpus import Corpus as Corpus
     from isogloss.corpus.reading import read_corpus as read_corpus
-    from isogloss.models.model import Model as Model
-    from isogloss.models.model import load as load
-    from isogloss.models.prediction import Prediction as Prediction
-    from isogloss.models.recipe import Recipe as Recipe
-    from isogloss.models.training import train as train
+    from isogloss.model.estimator import DialectClassifier as DialectClassifier
+    from isogloss.model.model import Model as Model
+    from isogloss.model.model import load as load
+    from isogloss.model.prediction import Prediction as Prediction
+    from isogloss.model.training import train as train
+    from isogloss.recipe.settings import Recipe as Recipe
     from isogloss.report.geojson import geojson as geojson
     from isogloss.tasks.check import check as check
+    from isogloss.tasks.compare import compare as compare
     from isogloss.tasks.demo import demo_corpus as demo_corpus
     from isogloss.tasks.distances import distances as distances
+    from isogloss.tasks.embed import save_embeddings as save_embeddings
+    from isogloss.tasks.evaluate import Evaluation as Evaluation
     from isogloss.tasks.evaluate import evaluate as evaluate
-    from isogloss.tasks.evaluation import Evaluation as Evaluation
-    from isogloss.tasks.evaluation import compare as compare
     from isogloss.tasks.explain import explain as explain
     from isogloss.tasks.finetune import finetune as finetune
     from isogloss.tasks.prepare import prepare as prepare
     from isogloss.tasks.probe import probe as probe
     from isogloss.tasks.transcribe import transcribe as transcribe
-    from isogloss.tasks.transcripts import save_transcripts as save_transcripts
     from isogloss.tasks.word_errors import fit_votes as fit_votes
     from isogloss.tasks.word_errors import word_errors as word_errors
     from isogloss.web.server import serve as serve
@@ -32,29 +34,31 @@ if TYPE_CHECKING:
 # Each name is imported when first used, so that a prediction does not load what training needs.
 _HOMES = {
     "Corpus": "corpus.corpus",
-    "Evaluation": "tasks.evaluation",
+    "DialectClassifier": "model.estimator",
+    "Evaluation": "tasks.evaluate",
     "InputError": "base.errors",
-    "Model": "models.model",
-    "Prediction": "models.prediction",
-    "Recipe": "models.recipe",
+    "Model": "model.model",
+    "Prediction": "model.prediction",
+    "Recipe": "recipe.settings",
     "check": "tasks.check",
-    "compare": "tasks.evaluation",
+    "compare": "tasks.compare",
     "demo_corpus": "tasks.demo",
     "geojson": "report.geojson",
     "distances": "tasks.distances",
     "evaluate": "tasks.evaluate",
-    "load": "models.model",
+    "load": "model.model",
     "prepare": "tasks.prepare",
     "probe": "tasks.probe",
     "read_corpus": "corpus.reading",
     "transcribe": "tasks.transcribe",
-    "save_transcripts": "tasks.transcripts",
+    "save_embeddings": "tasks.embed",
+    "save_transcripts": "asr.saving",
     "word_errors": "tasks.word_errors",
     "fit_votes": "tasks.word_errors",
     "finetune": "tasks.finetune",
     "explain": "tasks.explain",
     "serve": "web.server",
-    "train": "models.training",
+    "train": "model.training",
 }
 __all__ = list(_HOMES)
 

@@ -7,8 +7,8 @@ import transformers
 from helpers import changed, message, write_table
 
 import isogloss
-from isogloss.recognition.correction import Corrector
-from isogloss.recognition.words import Word
+from isogloss.asr.correction import Corrector
+from isogloss.asr.words import Word
 
 
 @pytest.fixture(scope="module")

@@ -8,10 +8,10 @@ import transformers
 
 import isogloss
 from isogloss.audio.mel import levelled
-from isogloss.audio.speech import Window
+from isogloss.audio.vad import Window
 from isogloss.encoders.building import build_encoder, frozen_network
-from isogloss.encoders.settings import EncoderSettings
 from isogloss.neural.frozen import Batcher
+from isogloss.recipe.settings import EncoderSettings
 
 
 def states(settings, wave):

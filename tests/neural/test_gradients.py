@@ -4,8 +4,6 @@ import tiny
 from helpers import spelled_accents
 
 import isogloss
-from isogloss.audio.conditions import Meter
-from isogloss.models.speech import Speech
 
 
 def test_integrated_gradients_find_the_cue(tuned, cued):
@@ -19,7 +17,7 @@ def test_integrated_gradients_find_the_cue(tuned, cued):
 
 def test_many_steps_run_in_small_batches_and_converge_better(tuned, cued):
     path, sizes = cued[1].table["path"][5], []
-    with tuned.pooling.body.register_forward_pre_hook(
+    with tuned.embedder.poolings[0].body.register_forward_pre_hook(
         lambda _, given: sizes.append(given[0].numel())
     ):
         (clip,) = isogloss.explain(tuned, path, steps=200).clips
@@ -34,9 +32,9 @@ def test_gradients_pass_through_a_frozen_encoder(cued):
     model = isogloss.train(cued[0], recipe | {"network": {"pooling": "statistics"}})
     path = cued[1].table["path"][5]
     (clip,) = isogloss.explain(model, path, steps=10).clips
-    speech = Speech(model.pooling, model.listener.hear(model.as_trained(clip.clip), Meter()))
+    embedding, _ = model.embedder.embed(clip.clip)
     assert clip.attribution.score == pytest.approx(
-        model.readers["dialect"].read([speech])[0].max(), abs=0.05
+        model.heads["dialect"].read([embedding])[0].max(), abs=0.05
     )
 
 

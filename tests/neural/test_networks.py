@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 
 import isogloss
 from isogloss.neural import loop
-from isogloss.neural.settings import Training
+from isogloss.neural.dense import dense, normalised_outputs
+from isogloss.recipe.settings import Training
 
 QUICK = {"learning_rate": 3e-3, "batch": 16, "accumulate": 1, "epochs": 15, "held_out": 0.2}
 PLAIN = {"noise": 0, "masks": 0}
@@ -129,13 +130,13 @@ def test_training_stops_early_at_its_best_and_says_how_long(optimiser, monkeypat
             return (self.weight - wanted).square().mean()
 
     held_out, line = np.arange(40) < 8, Line()
-    course = loop.Course(
+    data = loop.TrainingData(
         np.ones(40), held_out, lambda at, _: [torch.tensor(2.0 - held_out[at])], ""
     )
     settings = Training(optimiser, 0.02, batch=8, accumulate=2, epochs=200, patience=3)
     monkeypatch.setattr(loop, "LONG_S", 0)
     with caplog.at_level(logging.WARNING):
-        epochs = loop.fit(line, course, settings, 0, "cpu")
+        epochs = loop.fit(line, data, settings, 0, "cpu")
     assert "Training will take up to" in caplog.text
     assert np.argmin([epoch.held_out for epoch in epochs]) == len(epochs) - 4
     assert line.weight.item() == pytest.approx(1, abs=0.15)
@@ -153,3 +154,22 @@ def test_a_gpu_that_is_not_there_is_named(training):
         pytest.skip("there is one")
     with pytest.raises(isogloss.InputError, match="no CUDA GPU"):
         isogloss.train(training, device="cuda")
+
+
+@pytest.mark.parametrize("activation", ["leaky_relu", "relu", "tanh"])
+def test_the_dense_layers_are_pytorchs_own_in_numpy_too(activation):
+    torch.manual_seed(0)
+    kinds = {
+        "leaky_relu": torch.nn.LeakyReLU(0.3),
+        "relu": torch.nn.ReLU(),
+        "tanh": torch.nn.Tanh(),
+    }
+    first, last, values = torch.nn.Linear(5, 4), torch.nn.Linear(4, 6), torch.randn(7, 5)
+    with torch.no_grad():
+        logits = last(kinds[activation](first(values)))
+    expected = torch.cat([logits[:, :3].softmax(1), logits[:, 3:]], 1)
+    for xp, convert in ((torch, torch.Tensor.detach), (np, lambda t: t.detach().numpy())):
+        layers = [(convert(one.weight), convert(one.bias)) for one in (first, last)]
+        found = dense(xp, convert(values), layers, activation)
+        found = normalised_outputs(xp, found, np.array([[0, 3, 0], [3, 6, 1]]))
+        np.testing.assert_allclose(found, expected, atol=1e-6)

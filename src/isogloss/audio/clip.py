@@ -1,7 +1,10 @@
 """A piece of a recording."""
 
+import hashlib
 import math
-from dataclasses import dataclass
+import os
+from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Protocol
 
@@ -12,6 +15,8 @@ from isogloss.base.arrays import Array
 from isogloss.base.errors import InputError
 
 RATE = 16_000
+VAD_FRAME = 512  # samples in a step of the speech detector: 32 ms
+VAD_FRAME_S = VAD_FRAME / RATE
 SHORTEST_S = 0.25  # less than this holds no word
 LONGEST_HOURS = 24
 SIDES = {"left": 0, "l": 0, "a": 0, "right": 1, "r": 1, "b": 1}
@@ -36,8 +41,8 @@ class Samples:
         values = np.asarray(samples)
         if values.ndim not in (1, 2) or values.dtype.kind not in "fiu":
             raise InputError(
-                "Give one file, or samples of shape (time,) or (time, channels). For several "
-                "files use `predict_files`, and for a corpus `predict_speakers`."
+                "Give a file, its bytes, samples of shape (time,) or (time, channels), a Hugging "
+                "Face row, or a list of those. For a corpus, use `predict_speakers`."
             )
         if rate is None or not 1_000 <= rate <= 768_000:
             raise InputError("Samples need their rate in hertz, such as rate=16000.")
@@ -54,9 +59,20 @@ class Samples:
         return "samples"
 
 
+@dataclass(frozen=True, eq=False)
+class FileContent:
+    """An audio file in memory."""
+
+    content: bytes = field(repr=False)
+    name: str | None = None
+
+    def __str__(self) -> str:
+        return self.name or "bytes"
+
+
 @dataclass(frozen=True)
 class Clip:
-    audio: Path | Samples
+    audio: Path | FileContent | Samples
     start_s: float = 0.0
     end_s: float | None = None
     channel: int | None = None  # None mixes them all
@@ -64,6 +80,13 @@ class Clip:
     most_speech_s: float | None = None  # stop listening after this much speech
     window_s: float = math.inf  # cut it into windows of at most this, whatever the encoder allows
     muted: tuple[tuple[float, float], ...] = ()  # stretches of the recording, in seconds
+
+    @property
+    def path(self) -> str | None:
+        """Its file's name, if it has one."""
+        if isinstance(self.audio, Path):
+            return str(self.audio)
+        return self.audio.name if isinstance(self.audio, FileContent) else None
 
 
 def parse_channel(name: str | int | None) -> int | None:
@@ -75,3 +98,35 @@ def parse_channel(name: str | int | None) -> int | None:
     if word not in SIDES:
         raise InputError(f"'{name}' is no channel. Use left, right, or a number counted from 0.")
     return SIDES[word]
+
+
+class AudioError(InputError):
+    """A recording cannot be read. The message leaves it to the caller to name the file."""
+
+
+def require_readable(path: Path) -> None:
+    if not os.path.isfile(path):
+        raise AudioError("there is no such file. Check its name and folder.")
+    if not os.access(path, os.R_OK):
+        raise AudioError("you may not read it. Check its permissions.")
+
+
+def fingerprint(clip: Clip) -> str:
+    """The same for the same audio, wherever its file lies."""
+    if isinstance(clip.audio, Samples):
+        content = f"{hashlib.sha256(clip.audio.values.data).hexdigest()} {clip.audio.rate}"
+    elif isinstance(clip.audio, FileContent):
+        content = hashlib.sha256(clip.audio.content).hexdigest()
+    else:
+        require_readable(clip.audio)
+        status = clip.audio.stat()
+        content = _digest(clip.audio, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    part = (clip.start_s, clip.end_s, clip.channel, clip.transforms, clip.most_speech_s)
+    window = "" if math.isinf(clip.window_s) else clip.window_s
+    return hashlib.sha256(f"{content} {part!r}{window}{clip.muted or ''}".encode()).hexdigest()
+
+
+@lru_cache(maxsize=2**16)
+def _digest(path: Path, *_version: int) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,7 +1,7 @@
 """Reads any clip as 16 kHz mono, a bounded block at a time."""
 
+import io
 import math
-import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain
@@ -11,10 +11,17 @@ from typing import Any, BinaryIO
 import av
 import numpy as np
 
-from isogloss.audio.clip import LONGEST_HOURS, RATE, Clip, Samples
+from isogloss.audio.clip import (
+    LONGEST_HOURS,
+    RATE,
+    AudioError,
+    Clip,
+    FileContent,
+    Samples,
+    require_readable,
+)
 from isogloss.audio.truncation import is_cut_off
 from isogloss.base.arrays import Array
-from isogloss.base.errors import InputError
 from isogloss.base.wording import spoken_time
 
 LONGEST_S = LONGEST_HOURS * 3600
@@ -66,10 +73,6 @@ FORMATS = (
 )
 
 
-class AudioError(InputError):
-    """A recording cannot be read. The message leaves it to the caller to name the file."""
-
-
 class TooLong(AudioError):
     def __init__(self, longest_s: float) -> None:
         super().__init__(f"it is longer than {spoken_time(longest_s)}. Split it.")
@@ -79,7 +82,8 @@ def read_blocks(clip: Clip) -> Iterator[Array]:
     """The clip's audio in blocks of `BLOCK` samples; the last one is shorter."""
     if isinstance(clip.audio, Samples):
         return _waves(_crop(_resample(_frames_of(clip.audio)), clip, 0.0, LONGEST_S), clip)
-    return _waves(_decode(clip.audio, clip, LONGEST_S), clip)
+    source = io.BytesIO(clip.audio.content) if isinstance(clip.audio, FileContent) else clip.audio
+    return _waves(_decode(source, clip, LONGEST_S), clip)
 
 
 def _waves(pieces: Iterator[Array], clip: Clip) -> Iterator[Array]:
@@ -112,13 +116,6 @@ def resample(wave: Array, rate: int, new_rate: int, length: int | None = None) -
     pieces = _resample(_frames_of(Samples(wave.astype(np.float32)[:, None], rate)), new_rate)
     wave = np.concatenate([np.zeros((0, 1), np.float32), *pieces])[:length, 0]
     return np.pad(wave, (0, (length or len(wave)) - len(wave)))
-
-
-def require_readable(path: Path) -> None:
-    if not os.path.isfile(path):
-        raise AudioError("there is no such file. Check its name and folder.")
-    if not os.access(path, os.R_OK):
-        raise AudioError("you may not read it. Check its permissions.")
 
 
 @contextmanager

@@ -1,19 +1,62 @@
-"""What listening to a clip showed, and whether it can be used."""
+"""What a clip's recording is like, and whether it can be used."""
 
-import hashlib
-import math
-from functools import lru_cache
-from pathlib import Path
+from collections.abc import Callable, Iterable
 from typing import Literal
 
+import numpy as np
 from msgspec import Struct
 
-from isogloss.audio.clip import SHORTEST_S, Clip, Samples
-from isogloss.audio.conditions import Conditions, Meter
-from isogloss.audio.decode import AudioError, require_readable
-from isogloss.audio.speech import TICK_S, SpeechDetector
+from isogloss.audio.clip import RATE, SHORTEST_S, VAD_FRAME_S, AudioError
+from isogloss.base.arrays import Array
 
+OUTLINE = 32
 type Status = Literal["ok", "no-speech", "too-short", "error"]
+
+
+class Conditions(Struct, frozen=True):
+    duration_s: float
+    loudness_db: float
+    noise_floor_db: float
+    bandwidth_hz: float
+    outline_db: tuple[float, ...]  # loudness over time; the same in every copy of a recording
+
+
+class Meter:
+    """Measures the conditions as the audio goes by."""
+
+    def __init__(self) -> None:
+        self.samples = self.speech_frames = 0
+        self._powers: list[Array] = []
+        self._spectrum: Array | float = 0.0
+
+    def add(self, frames: Array, samples: int) -> None:
+        self.samples += samples
+        self._powers.append(np.einsum("ij,ij->i", frames, frames) / frames.shape[1])
+        spectra = np.fft.rfft(frames[::4] * np.hanning(frames.shape[1]).astype(np.float32))
+        self._spectrum = self._spectrum + np.square(np.abs(spectra)).sum(axis=0)
+
+    def conditions(self) -> Conditions:
+        if not self.samples:
+            return Conditions(0.0, 0.0, 0.0, 0.0, ())
+        powers = np.concatenate(self._powers).astype(float)
+        spectrum = _decibels(np.asarray(self._spectrum))
+        # The band ends where the spectrum falls 40 dB under its level from 0.25 to 2 kHz.
+        level = np.median(spectrum[len(spectrum) // 32 : len(spectrum) // 4])
+        band = np.flatnonzero(spectrum >= level - 40)[-1] / (len(spectrum) - 1)
+        energy = np.append(0, powers.cumsum())
+        edges = np.interp(np.linspace(0, len(powers), OUTLINE + 1), range(len(energy)), energy)
+        shares = np.diff(edges) / max(energy[-1], 1e-12)
+        return Conditions(
+            duration_s=self.samples / RATE,
+            loudness_db=float(_decibels(powers.mean())),
+            noise_floor_db=float(_decibels(np.sort(powers)[len(powers) // 20])),
+            bandwidth_hz=float(band * RATE / 2),
+            outline_db=tuple(_decibels(shares + 1e-4).round(2).tolist()),
+        )
+
+
+def _decibels(power: Array) -> Array:
+    return np.asarray(10 * np.log10(power + 1e-12))
 
 
 class Inspection(Struct, frozen=True):
@@ -28,7 +71,7 @@ class Inspection(Struct, frozen=True):
     @classmethod
     def of(cls, meter: Meter) -> Inspection:
         conditions = meter.conditions()
-        return cls(conditions, min(meter.speech_ticks * TICK_S, conditions.duration_s))
+        return cls(conditions, min(meter.speech_frames * VAD_FRAME_S, conditions.duration_s))
 
     @property
     def status(self) -> Status:
@@ -49,31 +92,14 @@ class Inspection(Struct, frozen=True):
         }[self.status]
 
 
-def inspect(clip: Clip, detector: SpeechDetector) -> Inspection:
-    """Listen without encoding."""
+def inspected[Item](
+    read: Callable[[Meter], Iterable[Item]], take: Callable[[Item], object]
+) -> Inspection:
+    """Hand on what is read from a clip, and say how that went. Unless it is ok, discard it all."""
     meter = Meter()
     try:
-        for _ in detector.windows(clip, 10, meter):
-            pass
+        for item in read(meter):
+            take(item)
     except AudioError as error:
         return Inspection.failed(error)
     return Inspection.of(meter)
-
-
-def fingerprint(clip: Clip) -> str:
-    """The same for the same audio, wherever its file lies."""
-    if isinstance(clip.audio, Samples):
-        content = f"{hashlib.sha256(clip.audio.values.data).hexdigest()} {clip.audio.rate}"
-    else:
-        require_readable(clip.audio)
-        status = clip.audio.stat()
-        content = _digest(clip.audio, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-    part = (clip.start_s, clip.end_s, clip.channel, clip.transforms, clip.most_speech_s)
-    window = "" if math.isinf(clip.window_s) else clip.window_s
-    return hashlib.sha256(f"{content} {part!r}{window}{clip.muted or ''}".encode()).hexdigest()
-
-
-@lru_cache(maxsize=2**16)
-def _digest(path: Path, *_version: int) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

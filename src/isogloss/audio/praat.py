@@ -6,7 +6,7 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
-from isogloss.audio.decode import AudioError
+from isogloss.audio.clip import AudioError
 from isogloss.base.errors import needs_extra
 
 TIMEOUT_S = 30.0  # for a block of audio, which usually takes under a second

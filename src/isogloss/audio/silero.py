@@ -1,38 +1,38 @@
-"""Silero's speech detector (v6, from faster-whisper's package), rewritten as matrix products.
+"""Silero's speech detector, v6, rewritten as matrix products.
 
 Its convolutions run over only four time steps, where a dense product is much faster.
 """
 
 from functools import cache
-from importlib.metadata import distribution, version
+from pathlib import Path
 
 import numpy as np
+from safetensors.numpy import load_file
 
-from isogloss.audio.speech import SpeechDetector
+from isogloss.audio.vad import Vad
 from isogloss.base.arrays import Array
 from isogloss.base.cache import cached_graph
 from isogloss.base.graph import Graph
 
-WEIGHTS = "faster_whisper/assets/silero_vad_v6.onnx"
-VERSION = 1  # raise it when a change to the code changes the graph, to retire the cached one
+WEIGHTS = Path(__file__).with_name("silero.safetensors")
+VERSION = 1  # raise it when the weights or their graph change, to retire the cached one
 STRIDES = (1, 2, 2, 1)
 
 
 @cache
-def speech_detector() -> SpeechDetector:
-    return SpeechDetector(cached_graph((VERSION, version("faster-whisper")), _build_graph))
+def silero_vad() -> Vad:
+    return Vad(cached_graph((WEIGHTS.name, VERSION), _build_graph))
 
 
 def _build_graph() -> bytes:
-    """Maps `ticks` of shape (n, 576) and the state `h`, `c` to `speech`, `next_h`, `next_c`."""
-    import onnx
+    """Maps VAD frames, as `ticks` of shape (n, 576), and the state `h`, `c` to `speech`.
 
-    published = onnx.load(str(distribution("faster-whisper").locate_file(WEIGHTS))).graph
-    weights = {t.name: onnx.numpy_helper.to_array(t) for t in published.initializer}
-    (lstm,) = (node for node in published.node if node.op_type == "LSTM")
+    Saved models hold this graph, so its names stay.
+    """
+    weights = load_file(WEIGHTS)
     graph = Graph()
 
-    # Four overlapping spectra of each tick, mirrored at its end.
+    # Four overlapping spectra of each VAD frame, mirrored at its end.
     mirrored = graph("Pad", "ticks", [0, 0, 0, 64], mode="reflect")
     pieces = [graph("Slice", mirrored, [at], [at + 256], [1]) for at in range(0, 512, 128)]
     frames = graph("Reshape", graph("Concat", *pieces, axis=1), [-1, 256])
@@ -50,7 +50,7 @@ def _build_graph() -> bytes:
     value = graph(
         "LSTM",
         graph("Reshape", value, [-1, 1, 128]),
-        *(weights[name] for name in lstm.input[1:4]),
+        *(weights[f"lstm.{name}"] for name in "WRB"),
         *("", "h", "c"),
         outputs=["states", "next_h", "next_c"],
         hidden_size=128,

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 type Array = NDArray[Any]
+type Arrays = dict[str, Array]
 
 
 def softmax(logits: Array) -> Array:

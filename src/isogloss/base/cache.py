@@ -38,9 +38,9 @@ def cached_graph(facts: object, make: Callable[[], bytes]) -> bytes:
     return content
 
 
-def cached_folder(name: str, facts: object, fill: Callable[[Path], None]) -> Path:
+def cached_folder(name: str, key: str, fill: Callable[[Path], None]) -> Path:
     """The first caller fills it, and the others wait."""
-    folder = cache_folder(name) / cache_key(facts)[:32]
+    folder = cache_folder(name) / key
     with FileLock(folder.with_suffix(".lock")):
         if not folder.is_dir():
             with draft_of(folder) as draft:

@@ -15,8 +15,7 @@ from isogloss.base.arrays import Array
 from isogloss.base.errors import InputError, needs_extra
 from isogloss.base.hub import fetch
 
-WAV2VEC = ("wav2vec2", "hubert", "wavlm")
-ECAPA = "ecapa"
+SPEECHBRAIN = "ecapa"  # its checkpoints name no type, and only this one is known
 WEIGHTS = (
     "model.safetensors",
     "model.safetensors.index.json",
@@ -24,7 +23,6 @@ WEIGHTS = (
     "pytorch_model.bin.index.json",
     "embedding_model.ckpt",  # SpeechBrain's
 )
-PREFIXES = ("model", *WAV2VEC)  # what a task's head puts before the names of the weights
 
 
 class Checkpoint:
@@ -37,25 +35,20 @@ class Checkpoint:
         path = fetch(self.name, "config.json", "hyperparams.yaml")
         with self.reading():
             config = dict(json.loads(path.read_bytes())) if path.suffix == ".json" else {}
-        return config if config and "speechbrain_interface" not in config else {"model_type": ECAPA}
+        is_speechbrain = not config or "speechbrain_interface" in config
+        return {"model_type": SPEECHBRAIN} if is_speechbrain else config
 
     @property
-    def family(self) -> str:
+    def model_type(self) -> str:
         return str(self.config.get("model_type"))
 
-    @property
-    def hears_audio(self) -> bool:
-        return self.family in ("whisper", ECAPA, *WAV2VEC)
-
-    def require_family(self, *families: str, remedy: str) -> None:
-        if self.family not in families:
-            raise InputError(f"{self.name} is a model of type '{self.family}'. {remedy}")
+    def require_type(self, *model_types: str, remedy: str) -> None:
+        if self.model_type not in model_types:
+            raise InputError(f"{self.name} is a model of type '{self.model_type}'. {remedy}")
 
     @property
     def depth(self) -> int:
         """The encoder's layers."""
-        if self.family == ECAPA:
-            return len({name.split(".")[1] for name in self if name.startswith("blocks.")})
         with self.reading():
             return int(self.config.get("encoder_layers") or self.config["num_hidden_layers"])
 
@@ -88,11 +81,12 @@ class Checkpoint:
         if paths[0].suffix == ".json":
             shards = sorted(set(self.json(paths[0].name)["weight_map"].values()))
             paths = [fetch(self.name, shard) for shard in shards]
-        readers = {}
+        # What a task's head puts before the names of the weights.
+        readers, prefixes = {}, ("model", self.model_type.replace("-", "_"))
         with self.reading():
             for name, reader in (pair for path in paths for pair in _tensors(path).items()):
                 prefix, _, rest = name.partition(".")
-                readers[rest if prefix in PREFIXES else name] = reader
+                readers[rest if prefix in prefixes else name] = reader
         return readers
 
 

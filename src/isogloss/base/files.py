@@ -6,7 +6,7 @@ import os
 import shutil
 import uuid
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -123,6 +123,16 @@ def _discard(draft: Path) -> None:
     shutil.rmtree(draft, ignore_errors=True)
     shutil.rmtree(draft.with_suffix(".old"), ignore_errors=True)
     draft.with_suffix(".lock").unlink(missing_ok=True)
+
+
+def read_files(folder: Path) -> dict[str, bytes]:
+    """A flat folder's content, for a pickle to carry."""
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def write_files(files: Mapping[str, bytes], folder: Path) -> None:
+    for name, content in files.items():
+        (folder / name).write_bytes(content)
 
 
 def relative(path: Path, folder: Path) -> str:

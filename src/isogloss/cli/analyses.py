@@ -66,12 +66,11 @@ def explain(
     json: Json = False,
 ) -> None:
     """Show and play the sounds or words that decided a model's answers."""
-    from isogloss.corpus.layouts import is_corpus
     from isogloss.report.explanation import explanation_tables
 
     explanation = isogloss.explain(
         folder,
-        [reading.read(s) if reading.selects or is_corpus(s) else s for s in sources or ()],
+        reading.read_all(sources or []),
         text=text,
         target=target,
         label=label,

@@ -18,6 +18,7 @@ for command in (
     corpora.prepare,
     models.train,
     models.predict,
+    models.embed,
     evaluations.evaluate,
     evaluations.compare,
     corpora.distances,

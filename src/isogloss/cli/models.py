@@ -7,7 +7,7 @@ from itertools import chain, groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import BadParameter, Option
+from typer import Argument, BadParameter, Option
 
 import isogloss
 from isogloss.base.errors import InputError
@@ -32,8 +32,8 @@ from isogloss.cli.options import (
 from isogloss.cli.output import fail_if_unreadable, print_json, print_prediction, remark, say
 
 if TYPE_CHECKING:
-    from isogloss.models.model import Model
-    from isogloss.models.prediction import Prediction
+    from isogloss.model.model import Model
+    from isogloss.model.prediction import Prediction
 
 
 @reads_corpus
@@ -98,7 +98,7 @@ def predict(
     """Answer for each file, or for each speaker of a corpus."""
     if not sources and text is None:
         raise BadParameter("Name recordings or a corpus, or give --text.", param_hint="AUDIO")
-    asking: dict[str, Any] = {"prior": _frequencies(prior or []), "min_confidence": min_confidence}
+    options: dict[str, Any] = {"prior": _frequencies(prior or []), "min_confidence": min_confidence}
     model, kept, statuses = isogloss.load(folder), [], []
     if geojson:
         from isogloss.report.geojson import place_head, write_geojson
@@ -110,8 +110,10 @@ def predict(
             raise InputError(f"{geojson} exists. Name a new file, or one that ends in .geojson.")
     if not model.card.speakers_known:
         remark("Note: this model was trained without speaker ids, so it may be too sure.")
-    typed = [] if text is None else [model.predict_text(text, **asking)]
-    for prediction in chain(typed, _predictions(model, sources or [], reading, each_voice, asking)):
+    typed = [] if text is None else [model.predict_text(text, **options)]
+    for prediction in chain(
+        typed, _predictions(model, sources or [], reading, each_voice, options)
+    ):
         if json:
             print_json(model.as_json(prediction))
         else:
@@ -122,6 +124,24 @@ def predict(
     if geojson:
         write_geojson(isogloss.geojson(model, kept), geojson)
     fail_if_unreadable(statuses)
+
+
+@reads_corpus
+def embed(
+    reading: Reading,
+    folder: ModelPath,
+    sources: Annotated[
+        list[Path], Argument(metavar="AUDIO...", help="Files, folders or a corpus.")
+    ],
+    out: Annotated[Path, Option(metavar="FILE", help="A new .csv, .npy or .npz file.")],
+) -> None:
+    """Write the vector that a model reads of each file, or of each clip of a corpus."""
+    given = replace(reading, no_speakers=True).read_all(sources)
+    rows = isogloss.save_embeddings(folder, given, out, channel=reading.channel)
+    for row in rows[rows["status"] != "ok"].itertuples():
+        remark(f"Row {row.Index + 1}: {row.path or row.speaker}: {row.status}: {row.message}")
+    remark(f"Wrote {counted(len(rows), 'row')} to {out}")
+    fail_if_unreadable(rows["status"])
 
 
 def serve(
@@ -144,7 +164,7 @@ def serve(
 
 
 def _predictions(
-    model: Model, sources: list[Path], reading: Reading, each_voice: bool, asking: dict[str, Any]
+    model: Model, sources: list[Path], reading: Reading, each_voice: bool, options: dict[str, Any]
 ) -> Iterator[Prediction]:
     from isogloss.audio.decode import SUFFIXES
     from isogloss.corpus.layouts import ANNOTATIONS, audio_files, is_corpus
@@ -163,14 +183,14 @@ def _predictions(
                 corpus = (replace(reading, tiers=["*"]) if every_tier else reading).read(
                     source, interviews=source.suffix.lower() in SUFFIXES
                 )
-                yield from model.predict_speakers(corpus, **asking)
+                yield from model.predict_speakers(corpus, **options)
         else:
             paths = [path for source in run for path in audio_files(source)]
             if each_voice:
                 for path in paths:
-                    yield from model.predict_voices(path, channel=reading.channel, **asking)
+                    yield from model.predict_voices(path, channel=reading.channel, **options)
             else:
-                yield from model.predict_files(paths, channel=reading.channel, **asking)
+                yield from model.predict_files(paths, channel=reading.channel, **options)
 
 
 def _frequencies(texts: list[str]) -> dict[str, float]:

@@ -106,6 +106,12 @@ class Reading:
             **more,
         )
 
+    def read_all(self, sources: list[Path]) -> list[Corpus | Path]:
+        """Plain files and folders of them stay paths."""
+        from isogloss.corpus.layouts import is_corpus
+
+        return [self.read(one) if self.selects or is_corpus(one) else one for one in sources]
+
 
 def reads_corpus(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command the options of `Reading`, in place of its first parameter."""

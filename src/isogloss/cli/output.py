@@ -10,8 +10,8 @@ from isogloss.base.errors import InputError
 from isogloss.base.wording import percent
 
 if TYPE_CHECKING:
-    from isogloss.models.prediction import Prediction
-    from isogloss.tasks.evaluation import Evaluation
+    from isogloss.model.prediction import Prediction
+    from isogloss.tasks.evaluate import Evaluation
 
 
 def plain(text: str) -> str:
@@ -72,7 +72,7 @@ def print_evaluation(evaluation: Evaluation) -> None:
 
 
 def print_prediction(prediction: Prediction) -> None:
-    from isogloss.models.labels import Label
+    from isogloss.heads.head import Label
 
     names = [
         prediction.speaker or prediction.path,

@@ -11,7 +11,7 @@ from isogloss.cli.options import CorpusPath, Device, Json, Reading, reads_corpus
 from isogloss.cli.output import fail_if_unreadable, print_json, print_table, remark, say
 
 if TYPE_CHECKING:
-    from isogloss.recognition.transcript import Transcript
+    from isogloss.asr.transcript import Transcript
     from isogloss.tasks.word_errors import WordErrors
 
 Language = Annotated[
@@ -76,7 +76,6 @@ def transcribe(
     json: Json = False,
 ) -> None:
     """Turn speech into text, with times."""
-    from isogloss.corpus.layouts import is_corpus
 
     if formats and not out:
         raise BadParameter("Name a folder for the files with --out.", param_hint="--format")
@@ -84,14 +83,9 @@ def transcribe(
     if score and (out or len(sources) > 1):
         raise BadParameter("It takes one corpus, and no --out.", param_hint="--score")
     anyone = replace(reading, no_speakers=True)  # only a score needs to know who speaks
-    given = [
-        (reading if score else anyone).read(source)
-        if score or reading.selects or is_corpus(source)
-        else source
-        for source in sources
-    ]
+    given = [reading.read(sources[0])] if score else anyone.read_all(sources)
     if out:
-        from isogloss.tasks.transcripts import choose_formats
+        from isogloss.asr.saving import choose_formats
 
         formats = choose_formats(formats or (), out)
     settings: dict[str, Any] = {

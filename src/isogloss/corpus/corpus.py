@@ -1,14 +1,14 @@
 """A corpus: a table with one row a clip."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from isogloss.audio.clip import Clip
+from isogloss.audio.clip import Clip, FileContent, Samples
 from isogloss.base.arrays import Array
 from isogloss.base.errors import Finding, InputError
 from isogloss.base.names import as_list, composed
@@ -39,6 +39,7 @@ class Corpus:
     table: pd.DataFrame
     name: str
     findings: tuple[Finding, ...] = ()
+    in_memory: Mapping[str, FileContent | Samples] = field(default_factory=dict)  # by `path`
 
     def __len__(self) -> int:
         return len(self.table)
@@ -71,7 +72,7 @@ class Corpus:
         rows = self.table.reindex(columns=["path", "start", "end", "channel"])
         return [
             Clip(
-                Path(path),
+                self.in_memory.get(path) or Path(path),
                 0.0 if math.isnan(start) else start,
                 None if math.isnan(end) else end,
                 None if math.isnan(channel) else int(channel),

@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
-from isogloss.audio.conditions import OUTLINE
-from isogloss.audio.inspection import Inspection
+from isogloss.audio.inspection import OUTLINE, Inspection
 from isogloss.base.arrays import Array
 from isogloss.base.errors import Finding
 from isogloss.corpus.corpus import ORIGIN

@@ -88,10 +88,15 @@ def read_table(path: Path, columns: Mapping[str, str]) -> pd.DataFrame:
     return table.replace(rf"^'{FORMULA}", "", regex=True) if "'" in body else table
 
 
+def as_text(cell: str) -> str:
+    """So that a spreadsheet does not run it."""
+    return re.sub(rf"^{FORMULA}", "'", cell)
+
+
 def write_csv(table: pd.DataFrame, path: Path, separator: str = ",") -> None:
     """Write a table whose text stays text in a spreadsheet."""
     safe = table.replace(rf"^{FORMULA}", "'", regex=True)
-    safe.columns = pd.Index([re.sub(rf"^{FORMULA}", "'", str(name)) for name in table.columns])
+    safe.columns = pd.Index([as_text(str(name)) for name in table.columns])
     safe.to_csv(path, sep=separator, index=False, float_format="%.10g")
 
 

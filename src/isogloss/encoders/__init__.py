@@ -1,1 +1,1 @@
-"""Waveforms to frames, and the cache that keeps them."""
+"""Pretrained models that turn a window into frames: a module for each family."""

@@ -5,24 +5,17 @@ from typing import TYPE_CHECKING
 
 from isogloss.base import hub
 from isogloss.base.cache import cache_key, cached_graph
-from isogloss.base.checkpoint import ECAPA, WAV2VEC, Checkpoint
+from isogloss.base.checkpoint import Checkpoint
 from isogloss.base.errors import InputError, needs_extra
-from isogloss.encoders.encoder import (
-    BANDS_KEY,
-    LAYERS_KEY,
-    Encoder,
-    GpuEncoder,
-    GraphEncoder,
-    Precomputed,
-)
-from isogloss.encoders.settings import PRECOMPUTED, EncoderSettings
-from isogloss.encoders.wav2vec import Wav2VecGraph
-from isogloss.encoders.whisper import WhisperGraph
+from isogloss.encoders.encoder import Encoder, GpuEncoder, GraphEncoder, Precomputed
+from isogloss.encoders.family import FAMILY_KEY, LAYERS_KEY, EncoderFamily
+from isogloss.encoders.registry import family_of
+from isogloss.recipe.settings import PRECOMPUTED, EncoderSettings
 
 if TYPE_CHECKING:
     from isogloss.neural.frozen import Frozen
 
-VERSION = 2  # raise it when a change to the code changes the graphs, to retire cached ones
+VERSION = 3  # raise it when a change to the code changes the graphs, to retire cached ones
 
 
 def build_encoder(settings: EncoderSettings, device: str = "cpu") -> Encoder:
@@ -41,32 +34,23 @@ def build_encoder(settings: EncoderSettings, device: str = "cpu") -> Encoder:
     return GraphEncoder(cached_graph(facts, lambda: _graph(settings)), settings.name)
 
 
-def audio_checkpoint(name: str) -> Checkpoint:
-    checkpoint = Checkpoint(name)
-    remedy = "Name a Whisper, wav2vec 2.0, HuBERT, WavLM or ECAPA-TDNN model."
-    checkpoint.require_family("whisper", ECAPA, *WAV2VEC, remedy=remedy)
-    return checkpoint
+def open_checkpoint(settings: EncoderSettings) -> tuple[EncoderFamily, Checkpoint, EncoderSettings]:
+    """The settings come back with their layers counted from 1."""
+    family = family_of(checkpoint := Checkpoint(settings.name))
+    return family, checkpoint, settings.for_depth(family.depth(checkpoint))
 
 
 def frozen_network(settings: EncoderSettings) -> Frozen:
     """The encoder in PyTorch."""
+    family, checkpoint, settings = open_checkpoint(settings)
     with needs_extra(f"Running {settings.name} in PyTorch", "neural"):
-        from isogloss.neural.bodies import audio_body
         from isogloss.neural.frozen import Frozen
-    checkpoint = audio_checkpoint(settings.name)
-    layers = settings.layers_of(checkpoint.depth)
-    return Frozen(audio_body(checkpoint, layers[-1]), layers, settings.thinned(layers))
+
+        return Frozen(family.pretrained(checkpoint, settings.layers[-1]), settings)
 
 
 def _graph(settings: EncoderSettings) -> bytes:
-    checkpoint = audio_checkpoint(settings.name)
-    layers = settings.layers_of(checkpoint.depth)
-    notes = {LAYERS_KEY: " ".join(map(str, layers))}
-    if checkpoint.family == ECAPA:
-        return frozen_network(settings).export(notes)
+    family, checkpoint, settings = open_checkpoint(settings)
+    notes = {FAMILY_KEY: checkpoint.model_type, LAYERS_KEY: " ".join(map(str, settings.layers))}
     with checkpoint.reading():
-        if checkpoint.family == "whisper":
-            notes[BANDS_KEY] = str(checkpoint.config["num_mel_bins"])
-        kind = WhisperGraph if checkpoint.family == "whisper" else Wav2VecGraph
-        builder = kind(checkpoint, settings.window_s, settings.int8)
-        return builder.encoder(layers, settings.thinned(layers), notes)
+        return family.graph(checkpoint, settings, notes)

@@ -9,16 +9,16 @@ from typing import Protocol
 
 import numpy as np
 
-from isogloss.audio.clip import RATE, Clip
-from isogloss.audio.decode import AudioError
-from isogloss.audio.mel import levelled, log_mel
-from isogloss.audio.speech import Window
+from isogloss.audio.clip import RATE, AudioError, Clip
+from isogloss.audio.mel import levelled
+from isogloss.audio.vad import Window
 from isogloss.base.arrays import Array
 from isogloss.base.errors import InputError
 from isogloss.base.runtime import open_session
+from isogloss.encoders.family import LAYERS_KEY
+from isogloss.encoders.registry import family_of_graph
 
 FRAME_S = 0.04
-LAYERS_KEY, BANDS_KEY = "isogloss_layers", "isogloss_mel_bands"  # in the metadata of our graphs
 
 
 class Encoder(Protocol):
@@ -40,9 +40,12 @@ class GraphEncoder:
             (self._input,) = self._session.get_inputs()
         except Exception as error:  # the runtime's errors share no base class
             raise self._unfit(error) from error
-        notes = self._session.get_modelmeta().custom_metadata_map
-        self._ours, self._bands = LAYERS_KEY in notes, int(notes.get(BANDS_KEY, 0))
-        self.layers = tuple(map(int, notes.get(LAYERS_KEY, "1").split()))
+        self._notes = self._session.get_modelmeta().custom_metadata_map
+        self._family = family_of_graph(self._notes)
+        self.layers = tuple(map(int, self._notes.get(LAYERS_KEY, "1").split()))
+
+    def __reduce__(self) -> tuple[type[GraphEncoder], tuple[bytes, str]]:
+        return GraphEncoder, (self.graph, self._name)
 
     def identity(self, clip: Clip) -> str:
         self._digest = self._digest or hashlib.sha256(self.graph).hexdigest()
@@ -51,8 +54,8 @@ class GraphEncoder:
     def states(self, window: Window, clip: Clip) -> Array:
         """Windows are never batched: int8 scales would let one change another's frames."""
         wave = levelled(window.samples)
-        if self._ours:
-            heard = log_mel(wave, self._bands) if self._bands else _at_least_a_frame(wave)
+        if self._family:
+            heard = self._family.front_end(wave, self._notes)
             states: Array = self._session.run(None, {self._input.name: heard[None]})[0]
             return states.reshape(states.shape[-3:])
         try:
@@ -129,7 +132,3 @@ def _read_rows(path: Path, _version: int) -> Array:
 
 def _frame_count(window: Window) -> int:
     return math.ceil(len(window.samples) / RATE / FRAME_S)
-
-
-def _at_least_a_frame(wave: Array) -> Array:
-    return np.pad(wave, (0, max(RATE // 10 - len(wave), 0)))

@@ -5,6 +5,8 @@ import numpy as np
 from isogloss.base.arrays import Array
 from isogloss.base.checkpoint import Checkpoint
 from isogloss.base.graph import Graph
+from isogloss.encoders.family import Notes
+from isogloss.recipe.settings import EncoderSettings
 
 END = 2**31
 
@@ -26,9 +28,9 @@ class TransformerGraph:
     def layer(self, value: str, index: int, *, thin: bool) -> str:
         raise NotImplementedError
 
-    def encoder(self, layers: tuple[int, ...], thinned: int, notes: dict[str, str]) -> bytes:
-        """Gives these layers' states, of shape (layers, frames of 40 ms, width)."""
-        value, states = self.front(), []
+    def encoder(self, settings: EncoderSettings, notes: Notes) -> bytes:
+        """Gives the chosen layers' states, of shape (layers, frames of 40 ms, width)."""
+        value, states, layers, thinned = self.front(), [], settings.layers, settings.thinned
         for number in range(1, layers[-1] + 1):
             value = self.layer(value, number - 1, thin=number == thinned)
             if number in layers:

@@ -1,15 +1,65 @@
-"""The graph of wav2vec 2.0, HuBERT or WavLM. It takes a levelled wave of (1, samples)."""
+"""The encoders of wav2vec 2.0, HuBERT and WavLM."""
+
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from isogloss.audio.mel import LEVEL
 from isogloss.base.arrays import Array
+from isogloss.base.checkpoint import Checkpoint
+from isogloss.encoders.family import EncoderFamily, Notes
 from isogloss.encoders.transformer import END, TransformerGraph
+from isogloss.recipe.settings import EncoderSettings
+
+if TYPE_CHECKING:
+    from isogloss.neural.body import AudioBody
 
 POSITIONS = "encoder.pos_conv_embed"
+# These draw from NumPy's global generator or skip layers, and the recipe has its own masks.
+STEADY = {"apply_spec_augment": False, "layerdrop": 0.0}
+
+
+class Wav2VecFamily(EncoderFamily):
+    name, model_types = "wav2vec 2.0, HuBERT, WavLM", ("wav2vec2", "hubert", "wavlm")
+
+    def graph(self, checkpoint: Checkpoint, settings: EncoderSettings, notes: Notes) -> bytes:
+        return Wav2VecGraph(checkpoint, settings.window_s, settings.int8).encoder(settings, notes)
+
+    def cut_at(self, depth: int) -> dict[str, Any]:
+        return super().cut_at(depth) | STEADY
+
+    def module(self, model: Any) -> AudioBody:
+        from isogloss.neural.transformers import EncoderBody
+
+        model.feature_extractor._freeze_parameters()  # as in every published fine-tuning
+        front = [model.feature_projection, model.encoder.pos_conv_embed, model.encoder.layer_norm]
+        stages = [front, *([layer] for layer in model.encoder.layers)]
+        return EncoderBody(model.config, stages, _states, model=model)
+
+
+def _states(model: Any, waves: Any, thinned: int) -> list[Any]:
+    encoder, states = model.encoder, []
+    value = model.feature_extractor((waves - waves.mean(dim=1, keepdim=True)) / LEVEL)
+    value = _first(model.feature_projection(value.mT))
+    value = value + encoder.pos_conv_embed(value)
+    value = value if model.config.do_stable_layer_norm else encoder.layer_norm(value)
+    relative = {"position_bias": None} if model.config.model_type == "wavlm" else {}
+    for number, layer in enumerate(encoder.layers, 1):
+        step, output = 2 if number == thinned else 1, layer(value, **relative)
+        if relative:
+            relative = {"position_bias": output[1][:, ::step, ::step]}
+        value = _first(output)[:, ::step]
+        states.append(value)
+    return states
+
+
+def _first(output: Any) -> Any:
+    return output[0] if isinstance(output, tuple) else output
 
 
 class Wav2VecGraph(TransformerGraph):
+    """It takes a levelled wave of (1, samples)."""
+
     scales_rows = True
 
     def front(self) -> str:

@@ -1,9 +1,65 @@
-"""The graph of a Whisper encoder. It takes a spectrogram of (1, time, bands), without padding."""
+"""Whisper's encoder, without padding."""
 
+from typing import TYPE_CHECKING, Any
+
+from isogloss.audio.mel import HOP, WINDOW, log_mel, mel_filters
+from isogloss.base.arrays import Array
+from isogloss.base.checkpoint import Checkpoint
+from isogloss.encoders.family import EncoderFamily, Notes
 from isogloss.encoders.transformer import TransformerGraph
+from isogloss.recipe.settings import EncoderSettings
+
+if TYPE_CHECKING:
+    from isogloss.neural.body import AudioBody
+
+BANDS_KEY = "isogloss_mel_bands"
+
+
+class WhisperFamily(EncoderFamily):
+    name, model_types = "Whisper", ("whisper",)
+
+    def front_end(self, wave: Array, notes: Notes) -> Array:
+        return log_mel(wave, int(notes[BANDS_KEY]))
+
+    def graph(self, checkpoint: Checkpoint, settings: EncoderSettings, notes: Notes) -> bytes:
+        notes = notes | {BANDS_KEY: str(checkpoint.config["num_mel_bins"])}
+        return WhisperGraph(checkpoint, settings.window_s, settings.int8).encoder(settings, notes)
+
+    def cut_at(self, depth: int) -> dict[str, Any]:
+        return {"encoder_layers": depth, "decoder_layers": 0}
+
+    def module(self, model: Any) -> AudioBody:
+        from isogloss.neural.transformers import EncoderBody
+
+        encoder = model.encoder
+        encoder.embed_positions.requires_grad_(False)
+        stages = [[encoder.conv1, encoder.conv2], *([layer] for layer in encoder.layers)]
+        return EncoderBody(model.config, stages, _states, encoder=encoder)
+
+
+def _states(encoder: Any, waves: Any, thinned: int) -> list[Any]:
+    import torch
+
+    from isogloss.neural.body import power_spectra
+
+    with torch.autocast(waves.device.type, enabled=False):  # powers overflow half precision
+        window = torch.hann_window(WINDOW, device=waves.device)
+        power = power_spectra(waves, WINDOW, HOP, window, "reflect")[:, :-1]
+        mel = (power @ window.new_tensor(mel_filters(encoder.config.num_mel_bins))).clamp(min=1e-10)
+        mel = mel.log10()
+        mel = (torch.maximum(mel, mel.amax(dim=(1, 2), keepdim=True) - 8) + 4) / 4
+    gelu, states = torch.nn.functional.gelu, []
+    value = gelu(encoder.conv2(gelu(encoder.conv1(mel.mT)))).mT
+    value = value + encoder.embed_positions.weight[: value.shape[1]]
+    for number, layer in enumerate(encoder.layers, 1):
+        value = layer(value, None)[:, :: 2 if number == thinned else 1]
+        states.append(value)
+    return states
 
 
 class WhisperGraph(TransformerGraph):
+    """It takes a spectrogram of (1, time, bands)."""
+
     def front(self) -> str:
         graph, value, self.width = self.graph, "input", self.config["d_model"]
         for stride in (1, 2):

@@ -10,83 +10,87 @@ from isogloss.base.arrays import Array
 from isogloss.base.sphere import distances_km, paired_km, to_positions, to_vectors
 from isogloss.base.threads import parallel
 from isogloss.corpus.corpus import COORDINATES, POSITION, is_known
-from isogloss.corpus.groups import voices
-from isogloss.models.labels import LabelHead
-from isogloss.models.material import Material
-from isogloss.models.places import PlaceHead
-from isogloss.models.pooling import Pooling
-from isogloss.models.reader import Reader
-from isogloss.models.speech import Speech
+from isogloss.corpus.splits import voices
+from isogloss.embedding.embedder import Embedder, Embedding
+from isogloss.features.feature_set import FeatureSet
+from isogloss.heads.head import Head, LabelHead
+from isogloss.heads.places import PlaceHead
 
 CLIPS, BATCH = 32, 256  # pooled at once; given a region at once
 MOST_PROBABILITY_COLUMNS = 30
 
-type Readers = Mapping[str, Reader]
+type Heads = Mapping[str, Head]
 type Columns = dict[str, Any]
 
 
 def answer(
-    material: Material, pooling: Pooling, models: Sequence[Readers], tests: Sequence[Array]
+    features: FeatureSet, embedder: Embedder, models: Sequence[Heads], tests: Sequence[Array]
 ) -> list[pd.DataFrame]:
     """A table for each model, with a row for each of its test clips and test speakers.
 
     A clip is pooled once, however many models test it. They must test whole speakers, or be one.
     """
-    table = material.table
-    readable = np.array([not entry.inspection.error for entry in material.entries])
+    table = features.table
+    readable = np.array([not entry.inspection.error for entry in features.entries])
     rows = np.flatnonzero(np.any(tests, axis=0) & readable)
     by_voice = pd.Series(rows).groupby(voices(table, list(models[0]))[rows]).indices.values()
 
     def score(own: Array) -> dict[int, list[Columns]]:
         found: dict[int, list[Columns]] = {m: [] for m, test in enumerate(tests) if test[own[0]]}
-        for facts, heard in _hear(material, pooling, own):
+        for facts, embeddings in _embed(features, embedder, own):
             for model, batches in found.items():
-                read = {target: reader.read(heard) for target, reader in models[model].items()}
+                read = {target: head.read(embeddings) for target, head in models[model].items()}
                 batches.append({**facts, "read": read})
         return found
 
     batches: list[list[Columns]] = [[] for _ in models]
-    for found in material.map(score, (rows[at] for at in by_voice)):
+    for found in features.map(score, (rows[at] for at in by_voice)):
         for model, scored in found.items():
             batches[model] += scored
     return [_read(table, *pair) for pair in zip(models, batches, strict=True)]
 
 
-def _hear(
-    material: Material, pooling: Pooling, rows: Array
-) -> Iterator[tuple[Columns, list[Speech]]]:
+def _embed(
+    features: FeatureSet, embedder: Embedder, rows: Array
+) -> Iterator[tuple[Columns, list[Embedding]]]:
     """One speaker's clips in batches, with the whole speaker at the end of the last."""
-    whole = Speech(pooling)
+    whole = Embedding(embedder)
     for start in range(0, len(rows), CLIPS):
         batch = list(rows[start : start + CLIPS])
-        heard, levels = [Speech(pooling) for _ in batch], ["clip"] * len(batch)
-        for row, speech in zip(batch, heard, strict=True):
-            for window in map(pooling.totals, material.heard([row])):
-                speech.add(window)
+        embeddings, levels = [Embedding(embedder) for _ in batch], ["clip"] * len(batch)
+        for row, embedding in zip(batch, embeddings, strict=True):
+            for window in map(embedder.stats, features.windows_of([row])):
+                embedding.add(window)
                 whole.add(window)
         if start + CLIPS >= len(rows):
-            batch, heard, levels = [*batch, rows[0]], [*heard, whole], [*levels, "speaker"]
+            batch, embeddings, levels = (
+                [*batch, rows[0]],
+                [*embeddings, whole],
+                [*levels, "speaker"],
+            )
         yield (
-            {"row": batch, "level": levels, "seconds": [speech.seconds for speech in heard]},
-            heard,
+            {
+                "row": batch,
+                "level": levels,
+                "seconds": [embedding.seconds for embedding in embeddings],
+            },
+            embeddings,
         )
 
 
-def _read(table: pd.DataFrame, readers: Readers, batches: list[Columns]) -> pd.DataFrame:
+def _read(table: pd.DataFrame, heads: Heads, batches: list[Columns]) -> pd.DataFrame:
     if not batches:
         return pd.DataFrame({"row": np.zeros(0, int)})
     columns = {
         key: np.concatenate([b[key] for b in batches]) for key in ("row", "level", "seconds")
     }
     truth, seconds = table.iloc[columns["row"]], columns["seconds"]
-    for target, reader in readers.items():
+    for target, head in heads.items():
         scores, probabilities = np.concatenate([batch["read"][target] for batch in batches], axis=1)
-        if isinstance(reader.head, LabelHead):
-            columns |= _labels(target, reader.head, probabilities)
-        else:
-            columns |= _places(
-                reader.head, scores, probabilities, seconds, to_vectors(truth[POSITION])
-            )
+        if isinstance(head, LabelHead):
+            columns |= _labels(target, head, probabilities)
+        elif isinstance(head, PlaceHead):
+            columns |= _places(head, scores, probabilities, seconds, to_vectors(truth[POSITION]))
     return pd.DataFrame(columns)
 
 

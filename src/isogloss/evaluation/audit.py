@@ -15,8 +15,7 @@ from isogloss.base.errors import Finding
 from isogloss.base.wording import listing
 from isogloss.corpus.corpus import COORDINATES, NOT_LABELS, is_known
 from isogloss.corpus.duplicates import duplicate_findings
-from isogloss.corpus.groups import linked, why_not_sites
-from isogloss.evaluation.splits import k_fold
+from isogloss.corpus.splits import held_out_unit, k_fold, linked
 
 CONDITIONS = {
     "bandwidth_hz": "bandwidth",
@@ -45,7 +44,7 @@ def audit(
     ).dropna()
     others = [c for c in table if c not in {*NOT_LABELS, *targets, "site", "recording"}]
     for target in (target for target in targets if target != COORDINATES):
-        unit = "speaker" if why_not_sites(table, [target]) else "site"
+        unit = held_out_unit(table, [target])
         rows = pd.DataFrame(
             {"label": table[target], "group": linked(table["speaker"], table[unit])}
         )
@@ -115,10 +114,10 @@ def _told_apart(rows: pd.DataFrame, features: Array, classifier: Any) -> list[st
         return []
     labels = np.where(sizes[labels] > 2, labels, len(names))  # the tiny classes become one
     gains = np.zeros((len(rows), len(names) + 1))
-    for trial in k_fold(groups, labels, 5, seed=0):
-        classifier.fit(features[trial.train], labels[trial.train])
-        gains[np.ix_(trial.test, classifier.classes_)] = classifier.predict_proba(
-            features[trial.test]
+    for split in k_fold(groups, labels, 5, seed=0):
+        classifier.fit(features[split.train], labels[split.train])
+        gains[np.ix_(split.test, classifier.classes_)] = classifier.predict_proba(
+            features[split.test]
         )
     by_group = pd.DataFrame(gains).groupby([groups, labels]).mean()
     found = {}

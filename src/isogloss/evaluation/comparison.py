@@ -14,7 +14,7 @@ from isogloss.base.arrays import Array
 from isogloss.base.errors import InputError
 from isogloss.base.names import composed
 from isogloss.corpus.corpus import COORDINATES, is_known
-from isogloss.corpus.groups import linked
+from isogloss.corpus.splits import linked
 from isogloss.evaluation.bootstrap import ALPHA, Bootstrap, holm
 from isogloss.evaluation.results import Results
 from isogloss.evaluation.scores import drawn_agreement, label_codes

@@ -14,11 +14,10 @@ from isogloss.base.errors import InputError
 from isogloss.base.names import as_list
 from isogloss.base.wording import listing
 from isogloss.corpus.corpus import COORDINATES, is_known
-from isogloss.corpus.groups import shuffled_groups
+from isogloss.corpus.splits import Split, shuffled_groups, strata_of
 from isogloss.evaluation.answers import answer
-from isogloss.evaluation.splits import Trial, strata_of
-from isogloss.models.lessons import Learned
-from isogloss.models.material import Material
+from isogloss.features.feature_set import FeatureSet
+from isogloss.model.fit_result import FitResult
 
 CURVES = ("speakers", "seconds", "noise")
 SPEAKER_SHARES = (0.1, 0.2, 0.35, 0.5, 0.75, 1.0)
@@ -45,33 +44,33 @@ class Curves:
     def __init__(
         self,
         names: Sequence[str],
-        material: Material,
+        features: FeatureSet,
         tested: Array,
         targets: Sequence[str],
         seed: int,
     ) -> None:
-        self._names, self._seed, table = names, seed, material.table
+        self._names, self._seed, table = names, seed, features.table
         self._speakers, self._strata = pd.factorize(table["speaker"])[0], strata_of(table, targets)
-        self._usable = material.usable & np.all([is_known(table, name) for name in targets], axis=0)
+        self._usable = features.usable & np.all([is_known(table, name) for name in targets], axis=0)
         self._sizes: dict[float, list[int]] = {}
-        self._shares: dict[Trial, float] = {}
+        self._shares: dict[Split, float] = {}
         self._points: list[pd.DataFrame] = []
 
-        rows = np.flatnonzero(tested & material.usable)
+        rows = np.flatnonzero(tested & features.usable)
         points = [
-            *(_noisy(material, rows, seed) if "noise" in names else ()),
-            *(_shortened(material, rows) if "seconds" in names else ()),
+            *(_noisy(features, rows, seed) if "noise" in names else ()),
+            *(_shortened(features, rows) if "seconds" in names else ()),
         ]
         self._altered = [
-            (curve, x, own, material.of_other_clips(table.iloc[own], clips))
+            (curve, x, own, features.of_other_clips(table.iloc[own], clips))
             for curve, x, own, clips in points
         ]
 
-    def smaller_trials(self, trial: Trial) -> list[Trial]:
-        """The trial with only a share of each label's training speakers, for each share."""
+    def smaller_splits(self, split: Split) -> list[Split]:
+        """The split with only a share of each label's training speakers, for each share."""
         if "speakers" not in self._names:
             return []
-        rows, rng = trial.train & self._usable, np.random.default_rng([self._seed, trial.fold])
+        rows, rng = split.train & self._usable, np.random.default_rng([self._seed, split.fold])
         members = shuffled_groups(self._speakers[rows], self._strata[rows], rng)
         # Each label's first speaker comes early, and the rest follow in proportion.
         turns = np.concatenate([(np.arange(len(m)) + rng.random()) / len(m) for m in members])
@@ -80,16 +79,16 @@ class Curves:
         for share in SPEAKER_SHARES:
             chosen = order[: max(round(share * len(order)), 6)]
             self._sizes.setdefault(share, []).append(len(chosen))
-            self._shares[replace(trial, train=rows & np.isin(self._speakers, chosen))] = share
+            self._shares[replace(split, train=rows & np.isin(self._speakers, chosen))] = share
         return list(self._shares)
 
-    def add(self, trial: Trial, learned: Learned, answers: pd.DataFrame, *, is_full: bool) -> None:
-        """Keep a smaller trial's answers, or have a full trial's model hear the altered clips."""
+    def add(self, split: Split, result: FitResult, answers: pd.DataFrame, *, is_full: bool) -> None:
+        """Keep a smaller split's answers, or have a full split's model hear the altered clips."""
         if not is_full:
-            self._points.append(answers.assign(curve="speakers", x=self._shares[trial]))
+            self._points.append(answers.assign(curve="speakers", x=self._shares[split]))
             return
-        for curve, x, rows, material in self._altered:
-            (part,) = answer(material, learned.pooling, [learned.readers], [trial.test[rows]])
+        for curve, x, rows, features in self._altered:
+            (part,) = answer(features, result.embedder, [result.heads], [split.test[rows]])
             self._points.append(part.assign(row=rows[part["row"]], curve=curve, x=x))
 
     @property
@@ -121,9 +120,9 @@ class Curves:
         return curves
 
 
-def _noisy(material: Material, rows: Array, seed: int) -> Iterator[Point]:
+def _noisy(features: FeatureSet, rows: Array, seed: int) -> Iterator[Point]:
     rows = rows[spread_over(len(rows), SAMPLE)]
-    clips = [material.entries[row].clip for row in rows]
+    clips = [features.entries[row].clip for row in rows]
     for snr in SNRS_DB:
         yield (
             "noise",
@@ -133,19 +132,19 @@ def _noisy(material: Material, rows: Array, seed: int) -> Iterator[Point]:
         )
 
 
-def _shortened(material: Material, rows: Array) -> Iterator[Point]:
+def _shortened(features: FeatureSet, rows: Array) -> Iterator[Point]:
     """The first seconds of each speaker, from as many clips as that takes."""
-    speakers = pd.factorize(material.table["speaker"].to_numpy()[rows])[0]
+    speakers = pd.factorize(features.table["speaker"].to_numpy()[rows])[0]
     sampled = np.isin(speakers, spread_over(speakers.max() + 1, SAMPLE))
     rows, speakers = rows[sampled], speakers[sampled]
-    lengths = pd.Series([material.entries[row].inspection.speech_s for row in rows])
+    lengths = pd.Series([features.entries[row].inspection.speech_s for row in rows])
     before, usual_s = (
         lengths.groupby(speakers).cumsum() - lengths,
         lengths.groupby(speakers).sum().median(),
     )
     for seconds in (s for s in SECONDS if s <= max(usual_s, SECONDS[0])):
         left = (seconds - before)[before < seconds - 0.1].round(2)
-        clips = [material.entries[row].clip for row in rows[left.index]]
+        clips = [features.entries[row].clip for row in rows[left.index]]
         cut = [
             replace(clip, most_speech_s=rest) if rest < length else clip
             for clip, rest, length in zip(clips, left.tolist(), lengths[left.index], strict=True)

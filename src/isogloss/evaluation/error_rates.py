@@ -10,11 +10,11 @@ import pandas as pd
 from msgspec import Struct
 from rapidfuzz.distance import Levenshtein
 
+from isogloss.asr.words import comparable
 from isogloss.base.arrays import Array
 from isogloss.base.errors import Finding
 from isogloss.evaluation.bootstrap import ALPHA, Bootstrap, holm
-from isogloss.neural.settings import Epoch, Training
-from isogloss.recognition.words import comparable
+from isogloss.recipe.settings import Epoch, Training
 
 KINDS = {"replace": "substitutions", "delete": "deletions", "insert": "insertions"}
 UNITS = ("words", "characters")

@@ -9,19 +9,18 @@ from isogloss.base.arrays import Array
 from isogloss.base.errors import Finding, InputError
 from isogloss.base.wording import listing
 from isogloss.corpus.corpus import COORDINATES, Corpus, is_known
-from isogloss.corpus.groups import linked, why_not_sites
 from isogloss.corpus.labels import label_findings, require_learnable
-from isogloss.evaluation.other_corpus import join_corpora
-from isogloss.evaluation.splits import (
-    Trial,
-    choose_split,
-    fixed_parts,
-    independent_unit,
+from isogloss.corpus.splits import (
+    Split,
+    held_out_unit,
     k_fold,
+    linked,
     monte_carlo,
     strata_of,
+    why_not_sites,
 )
-from isogloss.models.material import Material
+from isogloss.evaluation.sides import choose_split, fixed_parts, join_corpora
+from isogloss.features.feature_set import FeatureSet
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +28,7 @@ class Plan:
     corpus: Corpus  # with the test corpus's rows, if there is one
     targets: Sequence[str]
     split: str
-    fixed: Trial | None  # the sides, where the user supplied them
+    fixed: Split | None  # the sides, where the user supplied them
     folds: int
     seeds: int
     monte_carlo: int
@@ -47,18 +46,18 @@ class Plan:
     ) -> Plan:
         if folds < 2 or seeds < 1 or runs < 0:
             raise InputError("Use at least 2 folds and 1 seed, and no negative number of runs.")
-        fixed: Trial | None
+        fixed: Split | None
         if test is not None:
             if split:
                 raise InputError("A test corpus is a split already. Drop --split or --test.")
             corpus, is_test = join_corpora(corpus, test, targets)
-            split, fixed = "test", Trial(~is_test, is_test)
+            split, fixed = "test", Split(~is_test, is_test)
         else:
             split = choose_split(corpus, targets, split or ("speaker" if runs else None))
             parts = (
                 None if split in ("site", "speaker", "random") else fixed_parts(corpus.table, split)
             )
-            fixed = Trial(*parts) if parts else None
+            fixed = Split(*parts) if parts else None
         if runs and (seeds > 1 or split not in ("site", "speaker")):
             raise InputError(
                 "Monte Carlo runs draw their own speakers or sites. Drop --seeds and --test, and "
@@ -123,26 +122,26 @@ class Plan:
         obstacle = why_not_sites(table, self.targets)
         return f", since {obstacle}" if obstacle else " (use `--split site`)"
 
-    def trials(self, material: Material, seed: int) -> list[Trial]:
-        table = material.table
+    def splits(self, features: FeatureSet, seed: int) -> list[Split]:
+        table = features.table
         if self.fixed:
-            groups = material.groups("speaker")  # a copy of test audio must not be trained on
+            groups = features.groups("speaker")  # a copy of test audio must not be trained on
             train = self.fixed.train & ~np.isin(groups, groups[self.fixed.test])
-            return [Trial(train, self.fixed.test, run) for run in range(self.seeds)]
-        groups = np.arange(len(table)) if self.split == "random" else material.groups(self.split)
+            return [Split(train, self.fixed.test, run) for run in range(self.seeds)]
+        groups = np.arange(len(table)) if self.split == "random" else features.groups(self.split)
         strata = strata_of(table, self.targets)
         if self.monte_carlo:
             labelled = any(target != COORDINATES for target in self.targets)
             return monte_carlo(groups, strata * labelled, self.monte_carlo, seed)
         return [
-            trial
+            split
             for run in range(self.seeds)
-            for trial in k_fold(groups, strata, self.folds, seed + run, run)
+            for split in k_fold(groups, strata, self.folds, seed + run, run)
         ]
 
     def unit(self) -> str:
         """What counts as independent when scores are resampled."""
         table = self.corpus.table
         if self.fixed and not why_not_sites(table[self.fixed.test], []):
-            return independent_unit(table, self.fixed, self.targets)
+            return held_out_unit(table, self.targets, self.fixed)
         return "site" if self.split == "site" else "speaker"

@@ -11,8 +11,7 @@ from isogloss.base.errors import Finding, InputError
 from isogloss.base.files import read_versioned, write_json
 from isogloss.corpus.tables import FORMULA, write_csv
 from isogloss.evaluation.scores import Scores
-from isogloss.models.recipe import Recipe
-from isogloss.neural.settings import Epoch
+from isogloss.recipe.settings import Epoch, Recipe
 
 FORMAT = 1
 TABLES = {"clip": "predictions.csv", "speaker": "speakers.csv"}

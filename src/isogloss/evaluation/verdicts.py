@@ -3,7 +3,7 @@
 from isogloss.base.errors import Finding
 from isogloss.corpus.corpus import COORDINATES
 from isogloss.evaluation.scores import Scores
-from isogloss.models.card import TargetCard
+from isogloss.model.card import TargetCard
 
 # The kinds of finding that put a score in doubt.
 UNDERMINING = {

@@ -1,1 +1,1 @@
-"""What needs PyTorch: networks, the one training loop, export. `settings` alone does without."""
+"""What needs PyTorch: networks, the one training loop, export. `dense` alone does without."""

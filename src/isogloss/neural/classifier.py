@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Sequence
-from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -11,9 +10,8 @@ from torch import nn
 
 from isogloss.base.arrays import Array
 from isogloss.neural.body import Body
-from isogloss.neural.settings import LEAK, Network
-
-ACTIVATIONS = {"leaky_relu": partial(nn.LeakyReLU, LEAK), "relu": nn.ReLU, "tanh": nn.Tanh}
+from isogloss.neural.dense import dense
+from isogloss.recipe.settings import Network
 
 one_at_a_time = threading.Lock()  # PyTorch already uses every core
 
@@ -24,29 +22,15 @@ class Classifier(nn.Module):
     def __init__(self, body: Body, settings: Network, sizes: Sequence[int]) -> None:
         super().__init__()
         self.body, self.sizes = body, list(sizes)
-        widths = [body.width * (1 + body.statistics), *settings.hidden]
-        layers: list[nn.Module] = []
-        for inputs, outputs in pairwise(widths):
-            activation = ACTIVATIONS[settings.activation]()
-            layers += [nn.Linear(inputs, outputs), activation, nn.Dropout(settings.dropout)]
-        layers = layers or [nn.Dropout(settings.dropout)]
-        self.dense = nn.Sequential(*layers, nn.Linear(widths[-1], sum(sizes)))
-
-    @classmethod
-    def of(cls, body: Body, settings: Network, layers: Sequence[tuple[Array, Array]]) -> Classifier:
-        """A trained one again, from what `layers` gave."""
-        with torch.random.fork_rng([]):
-            network = cls(body, settings, [len(layers[-1][1])])
-        linear = (layer for layer in network.dense if isinstance(layer, nn.Linear))
-        for layer, (weights, biases) in zip(linear, layers, strict=True):
-            layer.weight.data, layer.bias.data = torch.tensor(weights), torch.tensor(biases)
-        network.eval()
-        return network
+        widths = [body.width * (1 + body.statistics), *settings.hidden, sum(sizes)]
+        self.linears = nn.ModuleList(nn.Linear(*pair) for pair in pairwise(widths))
+        self.activation, self.dropout = settings.activation, nn.Dropout(settings.dropout)
 
     def forward(self, *batch: torch.Tensor) -> torch.Tensor:
         """A batch is the body's arguments, then each target's truths and their weights."""
-        count = 2 * len(self.sizes)
-        outputs, loss = self.dense(self.body(*batch[:-count])).float().split(self.sizes, 1), 0
+        count, layers = 2 * len(self.sizes), [(one.weight, one.bias) for one in self.linears]
+        value = dense(torch, self.body(*batch[:-count]), layers, self.activation, self.dropout)
+        outputs, loss = value.float().split(self.sizes, 1), 0
         for output, truth, weight in zip(
             outputs, batch[-count::2], batch[1 - count :: 2], strict=True
         ):
@@ -60,9 +44,9 @@ class Classifier(nn.Module):
 
     def layers(self) -> list[tuple[Array, Array]]:
         """The dense layers' weights, of shape (outputs, inputs), and biases."""
-        linear = (layer for layer in self.dense if isinstance(layer, nn.Linear))
         return [
-            (one.weight.detach().cpu().numpy(), one.bias.detach().cpu().numpy()) for one in linear
+            (one.weight.detach().cpu().numpy(), one.bias.detach().cpu().numpy())
+            for one in self.linears
         ]
 
 

@@ -9,16 +9,9 @@ from torch import nn
 
 from isogloss.audio.clip import RATE
 from isogloss.audio.mel import HOP, WINDOW
-from isogloss.base.checkpoint import ECAPA, Checkpoint
 from isogloss.neural.body import AudioBody, normalised, power_spectra
 
 type Shapes = dict[str, list[int]]
-
-
-def ecapa_config(checkpoint: Checkpoint) -> dict[str, Any]:
-    kernels = (name for name in checkpoint if name.endswith("conv.weight") or ".se_block." in name)
-    shapes = {name: list(checkpoint[name].shape) for name in kernels if name.endswith("weight")}
-    return {"model_type": ECAPA, "depth": checkpoint.depth, "shapes": shapes}
 
 
 def _convolution(shapes: Shapes, name: str, dilation: int = 1) -> nn.Module:

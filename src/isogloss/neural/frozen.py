@@ -4,7 +4,6 @@ import contextlib
 import io
 import threading
 import warnings
-from collections.abc import Sequence
 from concurrent.futures import Future
 
 import numpy as np
@@ -13,14 +12,15 @@ import torch
 from isogloss.audio.clip import RATE
 from isogloss.base.arrays import Array
 from isogloss.neural.body import AudioBody, pooled
+from isogloss.recipe.settings import EncoderSettings
 
 BATCH_S = 640  # of audio
 
 
 class Frozen(torch.nn.Module):
-    def __init__(self, body: AudioBody, layers: Sequence[int], thinned: int) -> None:
+    def __init__(self, body: AudioBody, settings: EncoderSettings) -> None:
         super().__init__()
-        self.body, self.layers, self.thinned = body, layers, thinned
+        self.body, self.layers, self.thinned = body, settings.layers, settings.thinned
         self.eval().requires_grad_(False)
 
     def forward(self, waves: torch.Tensor) -> torch.Tensor:
@@ -55,7 +55,7 @@ class FrozenBody(AudioBody):
 class Batcher:
     """Many threads each hand in a wave. One at a time runs all that wait with its own length.
 
-    Lengths are whole ticks, so they repeat, and no batch needs padding.
+    Lengths are whole VAD frames, so they repeat, and no batch needs padding.
     """
 
     def __init__(self, network: Frozen, device: str) -> None:

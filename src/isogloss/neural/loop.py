@@ -21,20 +21,20 @@ from isogloss.base.files import whole_path
 from isogloss.base.progress import tell, track
 from isogloss.base.wording import spoken_time
 from isogloss.neural.body import save_tensors
-from isogloss.neural.settings import Epoch, Training
+from isogloss.recipe.settings import Epoch, Training
 
 CHECKPOINT_S, SAVING_S = 120, 6
 TIMED_STEPS = 3
 LONG_S = 60  # a run that may take longer is announced
 MOMENTUM = 0.9
-VERSION = 1  # raise it when a change to the code changes what is learned, to retire checkpoints
+VERSION = 2  # raise it when a change to the code changes what is learned, to retire checkpoints
 
 # Turns some examples' numbers into a network's arguments. Held-out ones get no generator.
 type Loader = Callable[[Array, np.random.Generator | None], Sequence[torch.Tensor]]
 
 
 @dataclass(frozen=True)
-class Course:
+class TrainingData:
     """What a network is to learn."""
 
     lengths: Array  # of the examples; a batch holds like ones
@@ -52,16 +52,16 @@ class Progress(msgspec.Struct):
 
 
 def fit(
-    network: torch.nn.Module, course: Course, settings: Training, seed: int, device: str
+    network: torch.nn.Module, data: TrainingData, settings: Training, seed: int, device: str
 ) -> list[Epoch]:
     """Leave the network, whose `forward` gives its loss, as it was in its best epoch."""
     if not settings.epochs:
         return []
-    key = cache_key((VERSION, course.identity, settings, seed))
+    key = cache_key((VERSION, data.identity, settings, seed))
     path = cache_folder("checkpoints") / key[:2] / key[2:40]
     path.parent.mkdir(exist_ok=True)
     with torch.random.fork_rng([0] if device == "cuda" else []):
-        epochs = _Run(network, course, settings, seed, device, path).finish()
+        epochs = _Run(network, data, settings, seed, device, path).finish()
     trim_cache("checkpoints")
     return epochs
 
@@ -72,13 +72,13 @@ class _Run:
     def __init__(
         self,
         network: torch.nn.Module,
-        course: Course,
+        data: TrainingData,
         settings: Training,
         seed: int,
         device: str,
         path: Path,
     ) -> None:
-        self.network, self.course, self.settings = network, course, settings
+        self.network, self.data, self.settings = network, data, settings
         self.seed, self.path = seed, path
         precision = "32-true"
         if device == "cuda" and settings.mixed_precision:
@@ -93,7 +93,7 @@ class _Run:
         self.weights = {k: v for k, v in network.state_dict().items() if k not in frozen}
         self.best: dict[str, torch.Tensor] = {}
         self.progress, self.due = self.resume(), time.monotonic() + CHECKPOINT_S
-        self.steps = math.ceil((~course.held_out).sum() / settings.batch / settings.accumulate)
+        self.steps = math.ceil((~data.held_out).sum() / settings.batch / settings.accumulate)
 
     def finish(self) -> list[Epoch]:
         progress, settings, started = self.progress, self.settings, time.monotonic()
@@ -113,7 +113,7 @@ class _Run:
         progress, settings = self.progress, self.settings
         while not progress.done:
             rng = np.random.default_rng([self.seed, len(progress.epochs)])
-            batches = _batches(self.course.lengths, ~self.course.held_out, settings.batch, rng)
+            batches = _batches(self.data.lengths, ~self.data.held_out, settings.batch, rng)
             steps = itertools.batched(batches, settings.accumulate, strict=False)
             for step in itertools.islice(steps, progress.step, None):
                 progress.loss += self.step(step, len(progress.epochs) * self.steps + progress.step)
@@ -136,7 +136,7 @@ class _Run:
             group["lr"] = learning_rate(self.settings, number, self.steps * self.settings.epochs)
         total = 0.0
         for batch in batches:
-            loss = self.model(*self.fabric.to_device(self.course.load(batch, rng))) / len(batches)
+            loss = self.model(*self.fabric.to_device(self.data.load(batch, rng))) / len(batches)
             self.fabric.backward(loss)
             total += loss.item()
         if self.settings.clip:
@@ -149,20 +149,20 @@ class _Run:
 
     def held_out_loss(self) -> float:
         self.model.eval()
-        course, total = self.course, 0.0
+        data, total = self.data, 0.0
         with torch.no_grad():
-            for batch in _batches(course.lengths, course.held_out, self.settings.batch):
-                arguments = self.fabric.to_device(course.load(batch, None))
+            for batch in _batches(data.lengths, data.held_out, self.settings.batch):
+                arguments = self.fabric.to_device(data.load(batch, None))
                 total += self.model(*arguments).item() * len(batch)
-        return _finite(total / int(course.held_out.sum()))
+        return _finite(total / int(data.held_out.sum()))
 
     def announce(self, step_s: float, left: int) -> None:
         # A held-out example needs no backward pass, which takes two thirds of a step.
-        held_out = self.course.held_out.mean()
+        held_out = self.data.held_out.mean()
         pace = step_s * (1 + held_out / (1 - held_out) / 3)
-        seconds = pace * (left + (self.course.repeats - 1) * self.steps * self.settings.epochs)
+        seconds = pace * (left + (self.data.repeats - 1) * self.steps * self.settings.epochs)
         if seconds > LONG_S:
-            runs = f" for {self.course.repeats} networks" if self.course.repeats > 1 else ""
+            runs = f" for {self.data.repeats} networks" if self.data.repeats > 1 else ""
             message = (
                 f"Training will take up to {spoken_time(seconds)}{runs} on the "
                 f"{'GPU' if self.fabric.device.type == 'cuda' else 'CPU'}. If you stop it, the "

@@ -1,7 +1,7 @@
-"""Whisper, the wav2vec 2.0 family and BERT as bodies, on the layers that transformers defines."""
+"""Loads the models of transformers, and makes bodies of them."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -10,14 +10,10 @@ import numpy as np
 import torch
 import transformers
 
-from isogloss.audio.mel import HOP, LEVEL, WINDOW, mel_filters
 from isogloss.base.errors import InputError
 from isogloss.base.hub import REVISIONS
 from isogloss.base.wording import listing
-from isogloss.neural.body import AudioBody, Body, power_spectra
-
-# These draw from NumPy's global generator or skip layers, and the recipe has its own masks.
-STEADY = {"apply_spec_augment": False, "layerdrop": 0.0}
+from isogloss.neural.body import AudioBody, Body
 
 
 @contextmanager
@@ -60,77 +56,46 @@ def pretrained_model(kind: Any, name: str, **settings: Any) -> Any:
     return model
 
 
-class WhisperBody(AudioBody):
-    def __init__(self, model: Any) -> None:
+def base_model(name: str, **settings: Any) -> Any:
+    return pretrained_model(transformers.AutoModel, name, **settings)
+
+
+def blank_model(config: dict[str, Any]) -> Any:
+    settings = transformers.AutoConfig.for_model(**config)
+    return transformers.AutoModel.from_config(settings, trust_remote_code=False)
+
+
+class EncoderBody(AudioBody):
+    """A pretrained encoder, which its family knows how to run."""
+
+    def __init__(
+        self,
+        config: Any,
+        stages: list[list[torch.nn.Module]],
+        states: Callable[[Any, torch.Tensor, int], list[torch.Tensor]],
+        **module: torch.nn.Module,
+    ) -> None:
+        """The keyword of `module` starts the names of its weights in a saved model."""
         super().__init__()
-        self.encoder, self.config, self.width = (
-            model.encoder,
-            model.config.to_dict(),
-            model.config.d_model,
-        )
-        self.encoder.embed_positions.requires_grad_(False)
-        filters = torch.from_numpy(mel_filters(model.config.num_mel_bins).copy())
-        self.register_buffer("filters", filters, persistent=False)
-        self.register_buffer("window", torch.hann_window(WINDOW), persistent=False)
+        self.config, self.width = config.to_dict(), config.hidden_size
+        ((self._name, network),) = module.items()
+        self.add_module(self._name, network)
+        self._stages, self._states = stages, states
 
     def stages(self) -> list[list[torch.nn.Module]]:
-        return [[self.encoder.conv1, self.encoder.conv2], *([one] for one in self.encoder.layers)]
+        return self._stages
 
     def states(self, waves: torch.Tensor, thinned: int = 0) -> list[torch.Tensor]:
-        with torch.autocast(waves.device.type, enabled=False):  # powers overflow half precision
-            power = power_spectra(waves, WINDOW, HOP, self.window, "reflect")[:, :-1]
-            mel = (power @ self.filters).clamp(min=1e-10).log10()
-            mel = (torch.maximum(mel, mel.amax(dim=(1, 2), keepdim=True) - 8) + 4) / 4
-        encoder, gelu, states = self.encoder, torch.nn.functional.gelu, []
-        value = gelu(encoder.conv2(gelu(encoder.conv1(mel.mT)))).mT
-        value = value + encoder.embed_positions.weight[: value.shape[1]]
-        for number, layer in enumerate(encoder.layers, 1):
-            value = layer(value, None)[:, :: 2 if number == thinned else 1]
-            states.append(value)
-        return states
-
-
-class Wav2VecBody(AudioBody):
-    def __init__(self, model: Any) -> None:
-        super().__init__()
-        self.model, self.config, self.width = (
-            model,
-            model.config.to_dict(),
-            model.config.hidden_size,
-        )
-        model.feature_extractor._freeze_parameters()  # as in every published fine-tuning
-
-    def stages(self) -> list[list[torch.nn.Module]]:
-        encoder = self.model.encoder
-        front = [self.model.feature_projection, encoder.pos_conv_embed, encoder.layer_norm]
-        return [front, *([layer] for layer in encoder.layers)]
-
-    def states(self, waves: torch.Tensor, thinned: int = 0) -> list[torch.Tensor]:
-        model, encoder, states = self.model, self.model.encoder, []
-        value = model.feature_extractor((waves - waves.mean(dim=1, keepdim=True)) / LEVEL)
-        value = _first(model.feature_projection(value.mT))
-        value = value + encoder.pos_conv_embed(value)
-        value = value if model.config.do_stable_layer_norm else encoder.layer_norm(value)
-        relative = {"position_bias": None} if model.config.model_type == "wavlm" else {}
-        for number, layer in enumerate(encoder.layers, 1):
-            step, output = 2 if number == thinned else 1, layer(value, **relative)
-            if relative:
-                relative = {"position_bias": output[1][:, ::step, ::step]}
-            value = _first(output)[:, ::step]
-            states.append(value)
-        return states
-
-
-def _first(output: Any) -> torch.Tensor:
-    return output[0] if isinstance(output, tuple) else output
+        return self._states(self.get_submodule(self._name), waves, thinned)
 
 
 class TextBody(Body):
     """The first token's state. A text past the model's limit is read in parts, and averaged."""
 
-    def __init__(self, model: Any, tokenizer: Any) -> None:
+    def __init__(self, model: Any, source: str) -> None:
+        """`source` has the tokenizer."""
         super().__init__()
-        self.model, self.tokenizer = model, tokenizer
+        self.model, self.tokenizer = model, pretrained(transformers.AutoTokenizer, source)
         self.config, self.width = model.config.to_dict(), model.config.hidden_size
         model.get_input_embeddings().requires_grad_(False)  # half of BERT, and mostly unheard
 

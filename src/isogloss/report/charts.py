@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator, NullLocator, PercentFormatter
 
 from isogloss.base.arrays import Array
 from isogloss.evaluation.scores import LEVELS, Scores
-from isogloss.neural.settings import Epoch
+from isogloss.recipe.settings import Epoch
 from isogloss.report.drawing import BLUE, GREY, MOST_IN_LEGEND, ORANGE, legend, look, short
 
 MOST_NUMBERED, MOST_NAMED = 14, 150

@@ -7,7 +7,7 @@ import pandas as pd
 
 from isogloss.base.arrays import spread_over
 from isogloss.corpus.corpus import COORDINATES, POSITION, is_known
-from isogloss.evaluation.likeness import Likeness
+from isogloss.dialectometry.distances import Distances
 from isogloss.evaluation.results import Results
 from isogloss.evaluation.verdicts import verdict
 from isogloss.report import charts, maps
@@ -31,7 +31,7 @@ CURVES = {
 }
 
 
-def render_report(results: Results, likeness: Likeness | None) -> str:
+def render_report(results: Results, distances: Distances | None) -> str:
     summary = results.summary
     sections = [_target_section(results, target) for target in summary.targets]
     if runs := [fitted.epochs for fitted in summary.fitted if fitted.epochs][:MOST_RUNS]:
@@ -39,7 +39,7 @@ def render_report(results: Results, likeness: Likeness | None) -> str:
         sections.append(
             Section("Training", None, [Chart("Loss", note, svg(charts.losses, runs))], [])
         )
-    if likeness and (figures := list(_likeness_charts(results, likeness))):
+    if distances and (figures := list(_distance_charts(results, distances))):
         sections.append(Section("How alike they sound", None, figures, []))
     honest = summary.speaker_held_out or summary.targets
     lead = "With speakers held out: " if summary.speaker_held_out else ""
@@ -112,8 +112,8 @@ def _target_section(results: Results, target: str) -> Section:
     )
 
 
-def _likeness_charts(results: Results, likeness: Likeness) -> Iterator[Chart]:
-    table, vectors = likeness.table, likeness.speakers
+def _distance_charts(results: Results, distances: Distances) -> Iterator[Chart]:
+    table, vectors = distances.table, distances.speakers
     vectors = vectors.iloc[spread_over(len(vectors), MOST_POINTS)]
     if len(vectors) >= FEWEST_POINTS:
         column = next((t for t in results.summary.targets if t != COORDINATES), "site")
@@ -124,14 +124,14 @@ def _likeness_charts(results: Results, likeness: Likeness) -> Iterator[Chart]:
             note,
             svg(charts.scatter, umap(vectors.to_numpy()), list(labels), size=HALF_MAP_SIZE),
         )
-    if likeness.sites is None or "latitude" not in table:
+    if distances.sites is None or "latitude" not in table:
         return
     homes: pd.DataFrame = table.dropna(subset=POSITION).drop_duplicates("site").set_index("site")
-    sites = likeness.sites.index.intersection(homes.index)
+    sites = distances.sites.index.intersection(homes.index)
     sites = sites[spread_over(len(sites), MOST_POINTS)]
     if len(sites) >= FEWEST_POINTS:
         positions = homes.loc[sites, POSITION].to_numpy()
-        points = maps.classical_scaling(likeness.sites.loc[sites, sites].to_numpy())
+        points = maps.classical_scaling(distances.sites.loc[sites, sites].to_numpy())
         note = (
             "Sites, clustered by acoustic distance alone. Equipment can also make sites sound "
             "alike."

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from isogloss.analysis.atlas import TellingUnit
-from isogloss.analysis.explainer import GRADIENTS, OCCLUSION, SHARES, Explained
-from isogloss.analysis.explanation import Explanation
 from isogloss.base.threads import parallel
 from isogloss.base.wording import counted
+from isogloss.explanation.explainer import GRADIENTS, OCCLUSION, SHARES, Explained
+from isogloss.explanation.explanation import Explanation
+from isogloss.explanation.units import TellingUnit
 from isogloss.report import maps
 from isogloss.report.drawing import svg
 from isogloss.report.layout import TEMPLATES

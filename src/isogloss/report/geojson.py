@@ -13,9 +13,9 @@ from contourpy import contour_generator
 from isogloss.base.errors import InputError
 from isogloss.base.files import whole_file
 from isogloss.corpus.corpus import COORDINATES
-from isogloss.models.model import Model
-from isogloss.models.places import Place, PlaceHead
-from isogloss.models.prediction import Prediction
+from isogloss.heads.places import Place, PlaceHead
+from isogloss.model.model import Model
+from isogloss.model.prediction import Prediction
 
 type Json = dict[str, Any]
 

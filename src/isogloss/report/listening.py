@@ -11,13 +11,13 @@ import numpy as np
 from markupsafe import Markup
 from matplotlib.image import imsave
 
-from isogloss.analysis.explainer import Explained
 from isogloss.audio.clip import RATE, Clip
 from isogloss.audio.decode import read
 from isogloss.audio.mel import levelled, log_mel
 from isogloss.base.arrays import Array
 from isogloss.corpus.corpus import COORDINATES
-from isogloss.models.places import PlaceHead
+from isogloss.explanation.explainer import Explained
+from isogloss.heads.places import PlaceHead
 from isogloss.report import charts, maps
 from isogloss.report.drawing import svg
 

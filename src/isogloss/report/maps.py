@@ -12,7 +12,7 @@ from sklearn.metrics import silhouette_score
 from isogloss.base.arrays import Array, spread_over
 from isogloss.base.sphere import distances_km, to_vectors
 from isogloss.corpus.corpus import POSITION
-from isogloss.models.places import Place, PlaceHead
+from isogloss.heads.places import Place, PlaceHead
 from isogloss.report.basemap import Basemap
 from isogloss.report.drawing import BLUE, GREY, ORANGE, legend, look
 

@@ -5,11 +5,10 @@ from pathlib import Path
 
 from isogloss.base.wording import counted, listing
 from isogloss.corpus.corpus import COORDINATES
-from isogloss.encoders.settings import PRECOMPUTED
 from isogloss.evaluation.bootstrap import DRAWS
 from isogloss.evaluation.results import Summary
-from isogloss.models.copies import KINDS
-from isogloss.models.recipe import Recipe
+from isogloss.features.augmentation import KINDS
+from isogloss.recipe.settings import PRECOMPUTED, Recipe
 
 OPTIMISERS = {"adamw": "AdamW", "adam": "Adam", "sgd": "SGD"}
 PLACES = {

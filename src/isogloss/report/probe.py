@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from isogloss.analysis.features import FEATURES
-from isogloss.analysis.outcome import Outcome
-from isogloss.analysis.verdicts import MARGIN, MOSTLY_RIGHT, NEARLY_ALWAYS_WRONG
+from isogloss.probing.features import FEATURES
+from isogloss.probing.outcome import Outcome
+from isogloss.probing.verdicts import MARGIN, MOSTLY_RIGHT, NEARLY_ALWAYS_WRONG
 from isogloss.report.drawing import BLUE, GREY, ORANGE, svg
 from isogloss.report.layout import Chart, Section, render
 from isogloss.report.tables import Table

@@ -6,8 +6,8 @@ from typing import Any
 import pandas as pd
 from msgspec import Struct
 
-from isogloss.audio.inspection import Inspection, inspect
-from isogloss.audio.silero import speech_detector
+from isogloss.audio.inspection import Inspection
+from isogloss.audio.silero import silero_vad
 from isogloss.base.errors import Finding, InputError
 from isogloss.base.files import PathLike
 from isogloss.base.progress import track
@@ -20,9 +20,9 @@ from isogloss.corpus.reading import as_corpus
 from isogloss.corpus.sources import Source
 from isogloss.corpus.usable import unusable_findings
 from isogloss.evaluation.audit import audit
-from isogloss.models.forecast import Forecast, forecast
-from isogloss.models.recipe import RecipeLike, read_recipe
-from isogloss.models.transcripts import text_findings
+from isogloss.features.feature_set import text_findings
+from isogloss.model.forecast import Forecast, forecast
+from isogloss.recipe.reading import RecipeLike, read_recipe
 
 
 class Checked(Struct, frozen=True):
@@ -58,8 +58,7 @@ def check(
 
     inspections: list[Inspection] = []
     if "path" in table and len(table):
-        detector = speech_detector()
-        heard = parallel(lambda clip: inspect(clip, detector), corpus.clips(), ahead=64)
+        heard = parallel(silero_vad().inspect, corpus.clips(), ahead=64)
         inspections = list(track(heard, "Listening", len(corpus)))
         findings += unusable_findings(table, inspections)
     elif "text" in table:

@@ -6,10 +6,9 @@ from pathlib import Path
 from isogloss.base.files import require_replaceable
 from isogloss.corpus.corpus import Corpus
 from isogloss.corpus.reading import read_corpus
-from isogloss.models.prediction import Prediction
-from isogloss.models.training import train
-from isogloss.tasks.evaluate import evaluate
-from isogloss.tasks.evaluation import Evaluation
+from isogloss.model.prediction import Prediction
+from isogloss.model.training import train
+from isogloss.tasks.evaluate import Evaluation, evaluate
 
 TABLE = Path(__file__).parents[1] / "demo" / "synthetic.csv"
 

@@ -8,9 +8,9 @@ from isogloss.base.progress import tell
 from isogloss.corpus.corpus import Corpus
 from isogloss.corpus.reading import as_corpus
 from isogloss.corpus.sources import Source
-from isogloss.evaluation.likeness import Likeness, measure_likeness
-from isogloss.models.listening import listening
-from isogloss.models.recipe import RecipeLike, recipe_for
+from isogloss.dialectometry.distances import Distances, measure_distances
+from isogloss.features.feature_set import extracting
+from isogloss.recipe.reading import RecipeLike, recipe_for
 
 
 def distances(
@@ -21,7 +21,7 @@ def distances(
     device: str = "auto",
     cluster: str | None = None,
     out: PathLike | None = None,
-) -> Likeness:
+) -> Distances:
     """Speaker vectors, and acoustic distances between sites. No label or coordinate is used."""
     corpus = as_corpus(corpus)
     recipe = recipe_for(corpus.name, corpus.table.columns, recipe, encoder)
@@ -29,10 +29,10 @@ def distances(
         raise InputError("Distances compare sound units. Give audio, and a recipe that has them.")
     if out is not None:
         require_replaceable(Path(out), "table of distances")
-    with listening(corpus, recipe, (), device, cluster) as material:
-        tell([*corpus.findings, *material.findings()])
-        likeness = measure_likeness(material, recipe)
+    with extracting(corpus, recipe, (), device, cluster) as features:
+        tell([*corpus.findings, *features.findings()])
+        measured = measure_distances(features, recipe)
     if out is not None:
         with whole_folder(Path(out), "table of distances") as draft:
-            likeness.write(draft)
-    return likeness
+            measured.write(draft)
+    return measured

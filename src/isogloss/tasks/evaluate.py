@@ -1,39 +1,94 @@
 """Scores a recipe on speakers that it has not heard."""
 
 import platform
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cache
+from html import escape
 from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from isogloss.base.errors import InputError
-from isogloss.base.files import PathLike, require_replaceable
+from isogloss.base.errors import Finding, InputError
+from isogloss.base.files import PathLike, require_replaceable, whole_folder
 from isogloss.base.progress import tell
 from isogloss.corpus.corpus import Corpus, is_known, target_columns
 from isogloss.corpus.labels import RESERVED, require_learnable
 from isogloss.corpus.reading import as_corpus
 from isogloss.corpus.sources import Source
+from isogloss.dialectometry.distances import Distances, measure_distances
+from isogloss.diarization.cleaning import parse_steps
 from isogloss.evaluation.audit import audit
 from isogloss.evaluation.curves import Curves, choose_curves
 from isogloss.evaluation.engine import Engine
-from isogloss.evaluation.likeness import Likeness, measure_likeness
 from isogloss.evaluation.plan import Plan
-from isogloss.evaluation.results import Protocol, Summary
-from isogloss.evaluation.scores import score_targets
-from isogloss.evaluation.verdicts import random_split_findings, score_findings
-from isogloss.models.adapting import require_adaptable
-from isogloss.models.listening import listening
-from isogloss.models.material import Material
-from isogloss.models.recipe import Recipe, RecipeLike, recipe_for
-from isogloss.models.ridge_trainer import sampling_findings
-from isogloss.speech.cleaning import parse_steps
-from isogloss.tasks.evaluation import Evaluation
+from isogloss.evaluation.results import Protocol, Results, Summary, write_results
+from isogloss.evaluation.scores import LEVELS, score_targets
+from isogloss.evaluation.verdicts import random_split_findings, score_findings, verdict
+from isogloss.features.feature_set import FeatureSet, extracting
+from isogloss.model.fitting import require_fittable
+from isogloss.model.ridge_trainer import sampling_findings
+from isogloss.recipe.reading import RecipeLike, recipe_for
+from isogloss.recipe.settings import Recipe
 
 LIBRARIES = ("isogloss", "onnxruntime", "numpy", "scipy", "scikit-learn")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Evaluation(Results):
+    """Its tables are DataFrames, and a notebook shows it as its report."""
+
+    distances: Callable[[], Distances | None]  # measured only when a report needs it
+
+    @property
+    def scores(self) -> pd.DataFrame:
+        """A row for each target and level."""
+        rows = {
+            (target, level): {
+                k: v for k, v in levels[level].items() if not isinstance(v, dict | list)
+            }
+            for target, levels in self.summary.targets.items()
+            for level in LEVELS
+        }
+        return pd.DataFrame.from_dict(rows, orient="index").rename_axis(["target", "level"])
+
+    @property
+    def predictions(self) -> pd.DataFrame:
+        return self.level("clip")
+
+    @property
+    def speakers(self) -> pd.DataFrame:
+        return self.level("speaker")
+
+    @property
+    def findings(self) -> list[Finding]:
+        return self.summary.findings
+
+    def report(self) -> str:
+        """The report, as one page of HTML that needs no network."""
+        from isogloss.report.evaluation import render_report
+
+        return render_report(self, self.distances())
+
+    def save(self, folder: PathLike) -> None:
+        from isogloss.report.geojson import write_errors
+
+        with whole_folder(Path(folder), "evaluation") as draft:
+            write_results(self, draft)
+            (draft / "report.html").write_text(self.report(), "utf-8")
+            if distances := self.distances():
+                distances.write(draft)
+            if "error_km" in self.answers:
+                write_errors(self.speakers, draft / "predictions.geojson")
+
+    def __repr__(self) -> str:
+        return "\n".join(verdict(*target) for target in self.summary.targets.items())
+
+    def _repr_html_(self) -> str:
+        style = "width:100%;height:50em;border:0"
+        return f'<iframe srcdoc="{escape(self.report())}" style="{style}"></iframe>'
 
 
 def evaluate(
@@ -65,7 +120,7 @@ def evaluate(
     if test is not None and not targets:
         targets = [name for name in corpus.choose_targets() if name in test.choose_targets()]
     targets = corpus.choose_targets(targets)
-    require_adaptable(recipe, targets)
+    require_fittable(recipe, targets)
     plan = Plan.make(corpus, test, targets, split, folds, seeds, monte_carlo)
     by, table = _columns(by, plan.corpus), plan.corpus.table
     if curves and monte_carlo:
@@ -75,32 +130,33 @@ def evaluate(
     findings = tell([*plan.findings(), *sampling_findings(table[plan.training], recipe)])
     cleaning = parse_steps(corpus.table.get("cleaning", ()))
 
-    with listening(plan.corpus, recipe, cleaning, device, cluster) as material:
-        material = material.fitted_to(plan.training).with_copies(plan.training, recipe)
-        audited = audit(table, material.inspections, material.originals, targets)
-        findings += tell([*material.findings(), *audited])
+    with extracting(plan.corpus, recipe, cleaning, device, cluster) as features:
+        features = features.cut_to(features.longest_window_s(plan.training))  # as a model will
+        features = features.with_copies(plan.training, recipe)
+        audited = audit(table, features.inspections, features.originals, targets)
+        findings += tell([*features.findings(), *audited])
         require_learnable(
-            plan.corpus.select(plan.training & material.usable), targets, "with speech"
+            plan.corpus.select(plan.training & features.usable), targets, "with speech"
         )
-        engine = Engine(material, targets, recipe, device)
-        trials = plan.trials(material, recipe.seed)
-        tested = np.any([trial.test for trial in trials], axis=0)
+        engine = Engine(features, targets, recipe, device)
+        splits = plan.splits(features, recipe.seed)
+        tested = np.any([split.test for split in splits], axis=0)
         for name in targets:
-            if not (tested & material.usable & is_known(table, name)).any():
+            if not (tested & features.usable & is_known(table, name)).any():
                 raise InputError(f"No test clip has speech and `{name}`. Run `isogloss check`.")
 
         def described(answers: pd.DataFrame) -> pd.DataFrame:
-            return _with_truth(answers, material, plan, by)
+            return _with_truth(answers, features, plan, by)
 
-        sweeps = Curves(curves, material, tested, targets, recipe.seed) if curves else None
-        answers = engine.run_sharing_units(trials) if monte_carlo else engine.run(trials, sweeps)
+        sweeps = Curves(curves, features, tested, targets, recipe.seed) if curves else None
+        answers = engine.run_sharing_units(splits) if monte_carlo else engine.run(splits, sweeps)
         answers, points = described(answers), described(sweeps.points) if sweeps else None
         fitted = list(engine.fitted)
         scores, honest = score_targets(answers, targets, by), None
         for name in targets:
             scores[name]["curves"] = sweeps.summarise(points, name) if sweeps else {}
         if plan.split == "random":
-            apart = replace(plan, split="speaker").trials(material, recipe.seed)
+            apart = replace(plan, split="speaker").splits(features, recipe.seed)
             honest = score_targets(described(engine.run(apart)), targets)
             findings = [*tell(random_split_findings(scores, honest)), *findings]
 
@@ -113,11 +169,11 @@ def evaluate(
             test=None if test is None else test.name,
             clips=len(table),
             speakers=table["speaker"].nunique(),
-            hours=sum(i.conditions.duration_s for i in material.inspections) / 3600,
-            left_out=int((~material.usable).sum()),
+            hours=sum(i.conditions.duration_s for i in features.inspections) / 3600,
+            left_out=int((~features.usable).sum()),
             speakers_known=plan.corpus.has_speakers,
             protocol=Protocol(
-                plan.unit(), trials[-1].fold + 1, trials[-1].run + 1, bool(monte_carlo)
+                plan.unit(), splits[-1].fold + 1, splits[-1].run + 1, bool(monte_carlo)
             ),
             recipe=recipe,
             fitted=fitted,
@@ -128,11 +184,13 @@ def evaluate(
         )
 
         @cache
-        def likeness() -> Likeness | None:
-            enough = table["speaker"][material.usable].nunique() >= 3
-            return measure_likeness(material, recipe) if enough and recipe.has_sound_units else None
+        def distances() -> Distances | None:
+            enough = table["speaker"][features.usable].nunique() >= 3
+            return (
+                measure_distances(features, recipe) if enough and recipe.has_sound_units else None
+            )
 
-        evaluation = Evaluation(summary, answers, likeness)
+        evaluation = Evaluation(summary, answers, distances)
         if out is not None:
             evaluation.save(out)
     return evaluation
@@ -154,15 +212,15 @@ def _columns(names: str | Sequence[str], corpus: Corpus) -> list[str]:
 
 
 def _with_truth(
-    answers: pd.DataFrame, material: Material, plan: Plan, by: Sequence[str]
+    answers: pd.DataFrame, features: FeatureSet, plan: Plan, by: Sequence[str]
 ) -> pd.DataFrame:
     """Put what the corpus says of each row before the answers."""
-    table = material.table
-    wanted = ["path", "start", "end", *([] if material.cache else ["text"]), "speaker", "site", *by]
+    table = features.table
+    wanted = ["path", "start", "end", *([] if features.cache else ["text"]), "speaker", "site", *by]
     wanted += [column for target in plan.targets for column in target_columns(target)]
     truth = table[
         [column for column in dict.fromkeys(wanted) if column in table and column not in answers]
     ]
-    truth = truth.assign(group=material.groups(plan.unit())).iloc[answers["row"]]
+    truth = truth.assign(group=features.groups(plan.unit())).iloc[answers["row"]]
     joined = pd.concat([truth.reset_index(drop=True), answers], axis=1)
     return joined.sort_values("row", kind="stable", ignore_index=True)

@@ -8,7 +8,10 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 import numpy as np
 
-from isogloss.audio.silero import speech_detector
+from isogloss.asr.ctc import LONGEST_S
+from isogloss.asr.folders import convert, require_recogniser
+from isogloss.asr.transcriber import Transcriber
+from isogloss.audio.silero import silero_vad
 from isogloss.base import hub
 from isogloss.base.arrays import Array
 from isogloss.base.cache import cache_key
@@ -18,24 +21,19 @@ from isogloss.base.errors import Finding, InputError, needs_extra
 from isogloss.base.files import PathLike, require_replaceable, whole_folder, write_json
 from isogloss.base.progress import tell
 from isogloss.corpus.corpus import ORIGIN, Corpus
-from isogloss.corpus.groups import draw_groups
 from isogloss.corpus.reading import as_corpus
 from isogloss.corpus.sources import Source
-from isogloss.encoders.cache import ClipCache
-from isogloss.encoders.listener import Listener
+from isogloss.corpus.splits import draw_groups
 from isogloss.evaluation.error_rates import Tuned
-from isogloss.evaluation.other_corpus import join_corpora
-from isogloss.models.listening import hearing
-from isogloss.models.material import Material
-from isogloss.neural.settings import Epoch, Training
-from isogloss.recognition.ctc import LONGEST_S
-from isogloss.recognition.folders import convert, require_recogniser
-from isogloss.recognition.settings import DEFAULT_RECOGNISER, Recognition
-from isogloss.recognition.transcriber import Transcriber
+from isogloss.evaluation.sides import join_corpora
+from isogloss.features.cache import ClipCache
+from isogloss.features.extractor import FeatureExtractor
+from isogloss.features.feature_set import FeatureSet, features_of
+from isogloss.recipe.settings import DEFAULT_RECOGNISER, Epoch, Recognition, Training
 from isogloss.tasks.word_errors import judge, transcribed
 
 if TYPE_CHECKING:
-    from isogloss.recognition.students import Student
+    from isogloss.asr.students import Student
 
 KIND = "recogniser"
 DEFAULTS = {"batch": 8, "warm_up": 0.1, "patience": 3}
@@ -72,21 +70,21 @@ def finetune(
         raise InputError(f"A setting of the training is wrong: {error}.") from error
     student.freeze(settings.frozen_layers)
 
-    listener = Listener(speech_detector(), LONGEST_S, keeps_samples=True)
-    with hearing(corpus, ClipCache(listener), ()) as material:
-        is_test, held_out = _sides(material, is_test, settings.held_out, seed)
-        rows, unfit = _teachable(material, student, material.usable & ~is_test)
-        findings = [*corpus.findings, *tell([*material.findings(), *unfit])]
+    extractor = FeatureExtractor(silero_vad(), LONGEST_S, keeps_samples=True)
+    with features_of(corpus, ClipCache(extractor), ()) as features:
+        is_test, held_out = _sides(features, is_test, settings.held_out, seed)
+        rows, unfit = _teachable(features, student, features.usable & ~is_test)
+        findings = [*corpus.findings, *tell([*features.findings(), *unfit])]
         if held_out[rows].all() or not held_out[rows].any():
             raise InputError("Too few speakers have clips that can be learned. Add short clips.")
         identity = repr((checkpoint.name, hub.version(checkpoint.name), layers))
-        epochs = _teach(student, material, rows, held_out, identity, settings, seed, device)
+        epochs = _teach(student, features, rows, held_out, identity, settings, seed, device)
 
     tested = corpus.select(is_test)
     with whole_folder(Path(out), KIND) as draft:
         student.save(draft)
         versions = {"after": (str(draft), False), "after, in int8": (str(draft), True)}
-        if checkpoint.family == "whisper" or "lm_head.weight" in checkpoint:
+        if checkpoint.model_type == "whisper" or "lm_head.weight" in checkpoint:
             versions = {"before": (checkpoint.name, False)} | versions
         measured = {n: _measure(*v, tested, language, keep_case) for n, v in versions.items()}
         speakers = tested.table["speaker"].nunique()
@@ -106,13 +104,13 @@ def _student(
     with needs_extra("Fine-tuning", "neural"):
         import torch
 
-        from isogloss.recognition.students import CtcStudent, WhisperStudent
+        from isogloss.asr.students import CtcStudent, WhisperStudent
     require_recogniser(checkpoint)
     with torch.random.fork_rng([]):
         torch.manual_seed(seed)
         student = (
             WhisperStudent(checkpoint.name, language)
-            if checkpoint.family == "whisper"
+            if checkpoint.model_type == "whisper"
             else CtcStudent(checkpoint, list(corpus.table["text"]), keep_case)
         )
     if layers:
@@ -120,12 +118,12 @@ def _student(
     return student
 
 
-def _sides(material: Material, is_test: Array, share: float, seed: int) -> tuple[Array, Array]:
+def _sides(features: FeatureSet, is_test: Array, share: float, seed: int) -> tuple[Array, Array]:
     """The rows that judge the result, and those that decide when to stop."""
-    groups, rng = material.groups("speaker"), np.random.default_rng(seed)
+    groups, rng = features.groups("speaker"), np.random.default_rng(seed)
 
     def draw(taken: Array) -> Array:
-        free = groups[material.usable & ~np.isin(groups, groups[taken])]
+        free = groups[features.usable & ~np.isin(groups, groups[taken])]
         if len(np.unique(free)) < 2:
             raise InputError(
                 "Fine-tuning holds out speakers to stop and to test. Give three or more."
@@ -136,11 +134,11 @@ def _sides(material: Material, is_test: Array, share: float, seed: int) -> tuple
     return is_test, draw(is_test)
 
 
-def _teachable(material: Material, student: Student, rows: Array) -> tuple[Array, list[Finding]]:
+def _teachable(features: FeatureSet, student: Student, rows: Array) -> tuple[Array, list[Finding]]:
     """Nothing is cut to fit, since the text would no longer match the speech."""
-    table, kept, findings = material.table, [], []
+    table, kept, findings = features.table, [], []
     for row in np.flatnonzero(rows).tolist():
-        entry, count = material.entries[row], len(student.labels(table["text"].iat[row]))
+        entry, count = features.entries[row], len(student.labels(table["text"].iat[row]))
         most, cause = student.most_labels(entry.inspection.speech_s), ""
         if entry.windows > 1:
             cause = f"it has more than {LONGEST_S} s of speech"
@@ -156,7 +154,7 @@ def _teachable(material: Material, student: Student, rows: Array) -> tuple[Array
 
 def _teach(
     student: Student,
-    material: Material,
+    features: FeatureSet,
     rows: Array,
     held_out: Array,
     identity: str,
@@ -164,19 +162,19 @@ def _teach(
     seed: int,
     device: str,
 ) -> list[Epoch]:
-    from isogloss.neural.loop import Course, fit
+    from isogloss.neural.loop import TrainingData, fit
 
-    labels = [student.labels(text) for text in material.table["text"].iloc[rows]]
-    entries = [material.entries[row] for row in rows]
+    labels = [student.labels(text) for text in features.table["text"].iloc[rows]]
+    entries = [features.entries[row] for row in rows]
 
     def load(numbers: Array, _: object) -> Any:
-        waves = [np.array(heard.samples, np.float32) for heard in material.heard(rows[numbers])]
+        waves = [np.array(one.samples, np.float32) for one in features.windows_of(rows[numbers])]
         return student.collate(waves, [labels[number] for number in numbers])
 
     facts = identity, [entry.key for entry in entries], labels, held_out[rows].tolist()
     lengths = np.array([entry.inspection.speech_s for entry in entries])
-    course = Course(lengths, held_out[rows], load, cache_key(facts))
-    return fit(student, course, settings, seed, device)
+    data = TrainingData(lengths, held_out[rows], load, cache_key(facts))
+    return fit(student, data, settings, seed, device)
 
 
 def _measure(

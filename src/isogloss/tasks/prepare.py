@@ -7,10 +7,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from isogloss.audio.clip import Clip
-from isogloss.audio.decode import AudioError
-from isogloss.audio.silero import speech_detector
-from isogloss.audio.speech import SpeechDetector
+from isogloss.audio.clip import AudioError, Clip
+from isogloss.audio.silero import silero_vad
+from isogloss.audio.vad import Vad
 from isogloss.base.arrays import Array
 from isogloss.base.errors import Finding, InputError, abridged
 from isogloss.base.files import PathLike, whole_folder
@@ -20,17 +19,14 @@ from isogloss.base.wording import listing
 from isogloss.corpus.corpus import Corpus
 from isogloss.corpus.reading import as_corpus, read_corpus
 from isogloss.corpus.sources import Source
-from isogloss.speech import spans
-from isogloss.speech.cleaning import parse_steps
-from isogloss.speech.cutting import Lengths
-from isogloss.speech.interviews import Interview, listen
-from isogloss.speech.recordings import (
-    Recording,
-    recordings_of,
-)
-from isogloss.speech.roles import assign_roles
-from isogloss.speech.voiceprints import WIDTH, voiceprint
-from isogloss.tasks.prepared import write_cleaned, write_tables, write_turns
+from isogloss.diarization import spans
+from isogloss.diarization.cleaning import parse_steps
+from isogloss.diarization.cutting import Lengths
+from isogloss.diarization.interviews import Interview, listen
+from isogloss.diarization.output import write_cleaned, write_tables, write_turns
+from isogloss.diarization.recordings import Recording, recordings_of
+from isogloss.diarization.roles import assign_roles
+from isogloss.diarization.speaker_embedding import WIDTH, speaker_embedding
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,13 +53,13 @@ def prepare(
     """
     corpus = as_corpus(corpus, interviews=True)
     out, limits, steps = Path(out), Lengths.parse(lengths), parse_steps(clean)
-    recordings, detector = list(recordings_of(corpus)), speech_detector()
+    recordings, vad = list(recordings_of(corpus)), silero_vad()
     if any(
         Path(path).resolve().is_relative_to(out.resolve())
         for path in {corpus.name, *corpus.table["path"]}
     ):
         raise InputError(f"{out} holds the corpus itself. Name a new folder.")
-    samples = np.reshape([_sample(Path(path), detector) for path in interviewers], (-1, WIDTH))
+    samples = np.reshape([_sample(Path(path), vad) for path in interviewers], (-1, WIDTH))
     findings = tell(corpus.findings)
 
     with whole_folder(out, "prepared corpus") as draft:
@@ -73,7 +69,7 @@ def prepare(
             try:
                 clean_one = write_cleaned(recording, steps, draft)
                 interview = listen(
-                    clean_one.clip, detector, diarizer, 1 if recording.is_marked else voices
+                    clean_one.clip, vad, diarizer, 1 if recording.is_marked else voices
                 )
             except AudioError as error:
                 return Finding("unreadable", f"{recording.clip.audio}: {error}")
@@ -91,7 +87,7 @@ def prepare(
         if not heard:
             raise InputError("\n".join(abridged(failures)))
         informants = [recording.rows["speaker"].iat[0] for recording, _ in heard]
-        roles = assign_roles([interview.prints for _, interview in heard], informants, samples)
+        roles = assign_roles([interview.embeddings for _, interview in heard], informants, samples)
         written = [
             write_turns(*pair, role, limits, draft) for pair, role in zip(heard, roles, strict=True)
         ]
@@ -111,16 +107,16 @@ def prepare(
     return Prepared(table, speakers, findings, len(failures) + without_turns)
 
 
-def _sample(path: Path, detector: SpeechDetector) -> Array:
+def _sample(path: Path, vad: Vad) -> Array:
     try:
-        turns = listen(Clip(path), detector, None, 1).turns
+        turns = listen(Clip(path), vad, None, 1).turns
     except AudioError as error:
         raise InputError(f"{path}: {error}") from error
     if not turns:
         raise InputError(
             f"{path}: no speech was found in it. Give ten seconds of the interviewer alone."
         )
-    return voiceprint(Clip(path), spans.union(turns, 0.5))
+    return speaker_embedding(Clip(path), spans.union(turns, 0.5))
 
 
 def _doubts(speakers: pd.DataFrame) -> Iterator[Finding]:

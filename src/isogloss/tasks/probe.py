@@ -5,12 +5,6 @@ from pathlib import Path
 
 import pandas as pd
 
-from isogloss.analysis.features import FEATURES, Range
-from isogloss.analysis.manipulations import CONTROL, MANIPULATIONS
-from isogloss.analysis.measuring import measured, measured_after, own_ranges
-from isogloss.analysis.outcome import Outcome
-from isogloss.analysis.study import Condition, Study
-from isogloss.analysis.verdicts import contrast, decide, describe, split_by_success
 from isogloss.audio.praat import require_praat
 from isogloss.base.errors import Finding, InputError
 from isogloss.base.files import PathLike, require_replaceable, whole_folder, write_json
@@ -22,8 +16,15 @@ from isogloss.corpus.reading import as_corpus
 from isogloss.corpus.sources import Source
 from isogloss.corpus.tables import write_csv
 from isogloss.evaluation.plan import Plan
-from isogloss.models.listening import listening
-from isogloss.models.recipe import RecipeLike, recipe_for
+from isogloss.features.feature_set import extracting
+from isogloss.model.fitting import require_fittable
+from isogloss.probing.features import FEATURES, Range
+from isogloss.probing.manipulations import CONTROL, MANIPULATIONS
+from isogloss.probing.measuring import measured, measured_after, own_ranges
+from isogloss.probing.outcome import Outcome
+from isogloss.probing.study import Condition, Study
+from isogloss.probing.verdicts import contrast, decide, describe, split_by_success
+from isogloss.recipe.reading import RecipeLike, recipe_for
 
 SWEEP_S = (1, 2, 5, 10, 20)
 
@@ -69,13 +70,14 @@ def probe(
     if out is not None:
         require_replaceable(Path(out), "probe")
     corpus = corpus.select(is_known(corpus.table, target))
+    require_fittable(recipe, [target])
     plan = Plan.make(corpus, None, [target], "speaker", 2, 1, monte_carlo)
     findings = tell(plan.findings())
 
-    with listening(corpus, recipe, (), device, cluster) as sources:
+    with extracting(corpus, recipe, (), device, cluster) as sources:
         findings += tell(sources.findings())
         ranges = [pitch_range] * len(corpus) if pitch_range else own_ranges(sources)
-        study = Study(sources, ranges, plan.trials(sources, recipe.seed), target, recipe, device)
+        study = Study(sources, ranges, plan.splits(sources, recipe.seed), target, recipe, device)
         plain = study.run(length)
         clips = measured(plain, ranges, target)
         findings += tell(_failures(plain, clips["error"], "Measuring"))
@@ -96,7 +98,7 @@ def probe(
             changed = study.run(length, manipulation)
             findings += tell(
                 _failures(
-                    changed, [i.error for i in changed.material.inspections], manipulation.name
+                    changed, [i.error for i in changed.features.inspections], manipulation.name
                 )
             )
             reference = control if manipulation.resynthesises else plain
@@ -147,7 +149,7 @@ def _choose(features: str | Sequence[str]) -> list[str]:
 
 
 def _failures(condition: Condition, errors: Sequence[str], doing: str) -> list[Finding]:
-    table = condition.material.table
+    table = condition.features.table
     return [
         Finding("not-probed", f"{doing}: {table[ORIGIN][row]}: {table['path'][row]}: {error}")
         for row, error in enumerate(errors)

@@ -7,17 +7,17 @@ from typing import Any
 
 import msgspec
 
+from isogloss.asr.transcriber import Transcriber
+from isogloss.asr.transcript import Transcript
 from isogloss.audio.clip import Clip
-from isogloss.audio.silero import speech_detector
+from isogloss.audio.silero import silero_vad
 from isogloss.base.errors import InputError
 from isogloss.base.files import PathLike
 from isogloss.base.names import as_list
 from isogloss.base.progress import track
 from isogloss.base.threads import parallel
 from isogloss.corpus.given import Given, sort_out
-from isogloss.recognition.settings import DEFAULT_RECOGNISER, Recognition
-from isogloss.recognition.transcriber import Transcriber
-from isogloss.recognition.transcript import Transcript
+from isogloss.recipe.settings import DEFAULT_RECOGNISER, Recognition
 
 type Names = PathLike | Sequence[PathLike]
 
@@ -62,9 +62,9 @@ def clips_of(audio: Given, channel: int | str | None = None) -> list[tuple[Clip,
 def transcribe_clips(
     transcriber: Transcriber, clips: Iterable[tuple[Clip, str | None]]
 ) -> Iterator[Transcript]:
-    clips, detector = list(clips), speech_detector()
+    clips, vad = list(clips), silero_vad()
 
     def one(pair: tuple[Clip, str | None]) -> Transcript:
-        return replace(transcriber.transcribe(pair[0], detector), speaker=pair[1])
+        return replace(transcriber.transcribe(pair[0], vad), speaker=pair[1])
 
     return iter(track(parallel(one, clips, ahead=16), "Transcribing", len(clips)))

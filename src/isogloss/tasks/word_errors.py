@@ -7,6 +7,10 @@ from typing import Any
 import numpy as np
 from msgspec import Struct
 
+from isogloss.asr.transcriber import Transcriber
+from isogloss.asr.transcript import Transcript
+from isogloss.asr.voting import align, fit_weights
+from isogloss.asr.words import comparable, joined
 from isogloss.audio.transforms import Noise
 from isogloss.base.arrays import spread_over
 from isogloss.base.errors import Finding, InputError
@@ -17,10 +21,6 @@ from isogloss.corpus.reading import as_corpus
 from isogloss.corpus.sources import Source
 from isogloss.evaluation.curves import SNRS_DB
 from isogloss.evaluation.error_rates import Scores, score_texts
-from isogloss.recognition.transcriber import Transcriber
-from isogloss.recognition.transcript import Transcript
-from isogloss.recognition.voting import align, fit_weights
-from isogloss.recognition.words import comparable, joined
 from isogloss.tasks.transcribe import Names, clips_of, recognition, transcribe_clips
 
 NOISY_CLIPS = 100
@@ -62,18 +62,18 @@ def judge(
     keep_case: bool = False,
 ) -> WordErrors:
     corpus, transcripts = _readable(transcriber, corpus)
-    names = next((list(t.opinions) for t in transcripts if t.opinions), transcriber.names)
+    names = next((list(t.hypotheses) for t in transcripts if t.hypotheses), transcriber.names)
 
     def texts(heard: Sequence[Transcript]) -> dict[str, list[str]]:
         """A clip in which no speech was found counts as deleted."""
         return {
-            n: [joined(t.opinions[n].words) if t.opinions else "" for t in heard] for n in names
+            n: [joined(t.hypotheses[n].words) if t.hypotheses else "" for t in heard] for n in names
         }
 
     systems, comparisons = score_texts(corpus.table, texts(transcripts), by, keep_case=keep_case)
     length_s = sum(t.inspection.conditions.duration_s for t in transcripts)
     for name, scores in systems.items():
-        took_s = [t.opinions[name].took_s for t in transcripts if t.opinions] or [0.0]
+        took_s = [t.hypotheses[name].took_s for t in transcripts if t.hypotheses] or [0.0]
         median_s, slow_s = np.quantile(took_s, [0.5, 0.95]).tolist()
         factor = sum(took_s) / max(length_s, 1e-9)
         scores["latency"] = {"median_s": median_s, "p95_s": slow_s, "real_time_factor": factor}
@@ -98,7 +98,7 @@ def fit_votes(
     transcriber = Transcriber.build(chosen, device)
     corpus, transcripts = _readable(transcriber, corpus)
     places = [
-        align([t.opinions[name].words for name in transcriber.names]) if t.opinions else []
+        align([t.hypotheses[name].words for name in transcriber.names]) if t.hypotheses else []
         for t in transcripts
     ]
     return fit_weights(places, list(corpus.table["text"]), len(chosen.recognisers))

@@ -10,13 +10,13 @@ import msgspec
 from fastapi import FastAPI, File, Form, Query, Request, UploadFile
 from fastapi.responses import HTMLResponse, JSONResponse
 
-from isogloss.audio.clip import Samples
-from isogloss.audio.decode import AudioError, TooLong, read_stream
+from isogloss.audio.clip import AudioError, Samples
+from isogloss.audio.decode import TooLong, read_stream
 from isogloss.audio.inspection import Inspection
 from isogloss.base.errors import InputError
 from isogloss.base.threads import CORES
-from isogloss.models.model import Model
-from isogloss.models.prediction import Prediction
+from isogloss.model.model import Model
+from isogloss.model.prediction import Prediction
 from isogloss.web.guard import Guard
 from isogloss.web.page import Page
 from isogloss.web.schema import RESPONSES

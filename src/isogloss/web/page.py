@@ -4,11 +4,11 @@ from functools import cached_property
 
 import jinja2
 
-from isogloss.analysis.explainer import Explained, Explainer
 from isogloss.audio.clip import RATE, Clip, Samples
 from isogloss.base.errors import InputError
 from isogloss.evaluation.verdicts import held_out_verdict
-from isogloss.models.model import Model
+from isogloss.explanation.explainer import Explained, Explainer
+from isogloss.model.model import Model
 from isogloss.report import layout
 from isogloss.report.listening import view_of
 
@@ -35,9 +35,9 @@ class Page:
         self.about = TEMPLATES.get_template("about.html").render(
             name=name,
             card=card,
-            listens=model.listener is not None,
+            listens=model.embedder.extractor is not None,
             scores=[held_out_verdict(*pair) for pair in card.targets.items()],
-            known={target: reader.head.names for target, reader in model.readers.items()},
+            known={target: head.names for target, head in model.heads.items()},
         )
 
     @cached_property

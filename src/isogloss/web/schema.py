@@ -2,7 +2,7 @@
 
 from typing import Any, get_args
 
-from isogloss.models.prediction import Status
+from isogloss.model.prediction import Status
 
 
 def _object(**properties: Any) -> dict[str, Any]:

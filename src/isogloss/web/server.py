@@ -7,7 +7,7 @@ from pathlib import Path
 
 from isogloss.base.errors import InputError, needs_extra
 from isogloss.base.files import PathLike
-from isogloss.models.model import Model, load
+from isogloss.model.model import Model, load
 
 SHORTEST_TOKEN = 16
 

@@ -1,1 +1,0 @@
-"""What a model hears: attribution, and the acoustic probe."""

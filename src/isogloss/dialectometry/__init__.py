@@ -1,0 +1,1 @@
+"""How far speakers and sites are from one another, without labels."""

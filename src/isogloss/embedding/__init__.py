@@ -1,0 +1,1 @@
+"""From any number of windows to one vector."""

@@ -1,0 +1,1 @@
+"""Which moments, sounds and words decided an answer."""

@@ -1,0 +1,127 @@
+"""How each sound unit is said, speaker by speaker and site by site."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from isogloss.audio.clip import Clip
+from isogloss.base.arrays import Array
+from isogloss.explanation.attribution import UnitUse
+from isogloss.explanation.phones import unit_name
+
+MOST_UNITS, MOST_DIALECTS, EXAMPLES = 12, 8, 4
+PRIOR_FRAMES = 20  # of no share, so that a rare unit cannot seem telling by luck
+FEWEST_FRAMES, FEWEST_SITES = 1.0, 4
+
+
+class Home(NamedTuple):
+    speaker: str
+    dialect: str
+    site: str
+    latitude: float
+    longitude: float
+
+
+class Example(NamedTuple):
+    speaker: str
+    clip: Clip
+    time_s: float  # in the recording
+
+
+@dataclass(frozen=True, eq=False)
+class TellingUnit:
+    name: str
+    marks: str  # a dialect; empty for a place
+    examples: dict[str, list[Example]]  # by dialect
+    sites: (
+        pd.DataFrame | None
+    )  # latitude, longitude, frames and leaning, which is 0 on the isogloss
+
+
+@dataclass(eq=False)
+class _Voice:
+    frames: Array
+    leanings: Array
+    typicality: Array
+    clips: Array
+    times_s: Array
+
+
+class UnitTally:
+    def __init__(self, classes: Sequence[str]) -> None:
+        """`classes` name the directions of the leanings. A map has one, without a name."""
+        self._classes = list(classes)
+        self._voices: dict[Home, _Voice] = {}
+        self._shares: dict[str, Array] = {}  # (2, units): shares and frames
+
+    def add(self, home: Home, marks: str | None, clip: Clip, use: UnitUse) -> None:
+        """`marks` is the class for which the shares count, if they do."""
+        if marks is not None:
+            self._shares[marks] = self._shares.get(marks, 0) + np.stack([use.shares, use.frames])
+        own = _Voice(
+            use.frames,
+            use.leanings,
+            use.typicality,
+            np.full(len(use.frames), clip),
+            clip.start_s + use.best_s,
+        )
+        if (known := self._voices.setdefault(home, own)) is not own:
+            better = own.typicality > known.typicality
+            known.frames, known.leanings = known.frames + own.frames, known.leanings + own.leanings
+            for field in ("typicality", "clips", "times_s"):
+                setattr(known, field, np.where(better, getattr(own, field), getattr(known, field)))
+
+    def telling_units(self) -> Iterator[TellingUnit]:
+        """Each class's strongest in turn, by their share of the score for each frame."""
+        ranked = {
+            m: np.argsort(-s / (frames + PRIOR_FRAMES))
+            for m, (s, frames) in sorted(self._shares.items())
+        }
+        turns = [
+            (m, int(units[at]))
+            for at in range(MOST_UNITS)
+            for m, units in ranked.items()
+            if at < len(units)
+        ]
+        firsts = {unit: marks for marks, unit in reversed(turns)}  # a unit is shown once
+        for marks, unit in [pair for pair in turns if firsts[pair[1]] == pair[0]][:MOST_UNITS]:
+            direction = self._classes.index(marks) if marks else 0
+            yield TellingUnit(
+                unit_name(unit),
+                marks,
+                self._examples(unit, marks),
+                self._sites(unit, direction, marks),
+            )
+
+    def _examples(self, unit: int, marks: str) -> dict[str, list[Example]]:
+        """The most typical of the unit, and not the most telling, so that the ear can judge."""
+        examples: dict[str, list[Example]] = {}
+        for home, voice in sorted(self._voices.items(), key=lambda pair: -pair[1].typicality[unit]):
+            if (
+                voice.typicality[unit] > 0.5
+                and len(own := examples.setdefault(home.dialect, [])) < EXAMPLES
+            ):
+                own.append(Example(home.speaker, voice.clips[unit], float(voice.times_s[unit])))
+        kept = sorted(examples, key=lambda name: (name != marks, -len(examples[name]), name))
+        return {name: examples[name] for name in kept[:MOST_DIALECTS]}
+
+    def _sites(self, unit: int, direction: int, marks: str) -> pd.DataFrame | None:
+        table = pd.DataFrame(list(self._voices)).assign(
+            frames=[voice.frames[unit] for voice in self._voices.values()],
+            leaning=[voice.leanings[unit, direction] for voice in self._voices.values()],
+        )
+        table = table.dropna(subset="latitude")
+        sites = table.groupby(["latitude", "longitude"], as_index=False)[
+            ["frames", "leaning"]
+        ].sum()
+        if len(sites := sites[sites["frames"] >= FEWEST_FRAMES]) < FEWEST_SITES:
+            return None
+        # The line runs midway between how this dialect says it, and how the others do.
+        sides = table.groupby(table["dialect"] == marks if marks else table["frames"] >= 0)[
+            ["frames", "leaning"]
+        ].sum()
+        middle = (sides["leaning"] / sides["frames"].clip(1e-9)).mean()
+        return sites.assign(leaning=sites["leaning"] / sites["frames"] - middle)

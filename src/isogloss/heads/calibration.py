@@ -1,0 +1,99 @@
+"""Calibrates a head on held-out scores: a label's here, and a map's in `place_calibration`."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import minimize
+
+from isogloss.base.arrays import Array
+from isogloss.heads.head import ByDuration, LabelHead, choose_knots, knot_weights
+
+SMOOTHNESS = 4.0  # the cost of a bend in a curve over duration, in groups' worth of loss
+# Ridge shrinks the rare classes most, so a class's scores are divided by its share to this power.
+BALANCE = 0.3
+USUAL_LOG_INVERSE_TEMPERATURE = 1.5
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """The training examples of one target, each scored by a fit without its group."""
+
+    scores: Array
+    shares: Array  # the classes' shares of the examples in that fit
+    classes: Array
+    groups: Array
+    seconds: Array
+    whole: Array  # whether the example is all of a speaker's speech
+
+    def select(self, rows: Array) -> HeldOut:
+        return HeldOut(*(column[rows] for column in vars(self).values()))
+
+
+def curve_cost(values: Array) -> tuple[float, Array]:
+    """The cost, and its gradient, that keeps a curve gentle where examples are few."""
+    slopes, bends = (np.diff(np.eye(len(values)), order, axis=0) for order in (1, 2))
+    matrix = SMOOTHNESS * bends.T @ bends + 0.25 * slopes.T @ slopes
+    return float(values @ matrix @ values), 2 * matrix @ values
+
+
+def minimise(cost: Callable[[Array], tuple[float, Array]], start: Array) -> tuple[Array, float]:
+    bounds = [(-6, 6)] * len(start)
+    best = minimize(cost, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-5})
+    return best.x, float(best.fun)
+
+
+class LabelCalibration:
+    """Minimises the log loss with all classes equally likely."""
+
+    def __init__(self, held_out: HeldOut, classes: Sequence[str], shares: Array) -> None:
+        self._classes, count = list(classes), len(classes)
+        self._scales = np.where(shares > 0, count * shares, 1) ** -BALANCE
+        self._knots = choose_knots(held_out.seconds)
+        self._whole = held_out.select(held_out.whole)
+
+        # A class with one group is absent from the fit that scores it, and says nothing.
+        held_out = held_out.select(
+            held_out.shares[np.arange(len(held_out.classes)), held_out.classes] > 0
+        )
+        self._groups = max(len(np.unique(held_out.groups)), 1)
+        sizes = np.bincount(held_out.classes, minlength=count)
+        self._weights = (1 / (sizes[held_out.classes] * np.count_nonzero(sizes))).astype(np.float32)
+        doubt = 1 / (self._groups + 2)  # so few groups cannot show that an error is rarer
+        truth = np.eye(count)[held_out.classes] * (1 - doubt) + doubt / count
+        # Classes run down the rows: NumPy reduces a short first axis far faster than a last.
+        self._truth = np.ascontiguousarray(truth.T, np.float32)
+        self._scores = np.ascontiguousarray((held_out.scores * self._scales).T, np.float32)
+        self._basis = knot_weights(held_out.seconds, self._knots)
+        self._curve, self.loss = minimise(
+            self._cost, np.full(len(self._knots), USUAL_LOG_INVERSE_TEMPERATURE)
+        )
+
+    def _cost(self, curve: Array) -> tuple[float, Array]:
+        support = self._scores * np.exp(self._basis @ curve).astype(np.float32)
+        logits = support - support.max(axis=0)
+        odds = np.exp(np.maximum(logits, -50))
+        sums = odds.sum(axis=0)
+        loss = (np.log(sums) - (self._truth * logits).sum(axis=0)).astype(float) @ self._weights
+        gradient = (
+            ((odds / sums - self._truth) * support).sum(axis=0) * self._weights
+        ) @ self._basis
+        bend, bend_gradient = curve_cost(curve)
+        return float(loss + bend / self._groups), gradient + bend_gradient / self._groups
+
+    def finish(self) -> tuple[LabelHead, Array, dict[str, float]]:
+        """The head, the matrix that turns ridge scores into its scores, and its held-out score."""
+        head = LabelHead(self._classes, ByDuration(self._knots.tolist(), self._curve.tolist()))
+        scaling, whole = np.diag(self._scales), self._whole
+        known = np.where(whole.shares > 0, whole.scores * self._scales, -np.inf)
+        right = known.argmax(axis=1) == whole.classes
+        sizes = np.bincount(whole.classes)
+        score = {
+            "speakers": len(right),
+            "accuracy": float(right.mean()),
+            "balanced_accuracy": float(
+                (right / sizes[whole.classes]).sum() / np.count_nonzero(sizes)
+            ),
+            "baseline_accuracy": float(sizes.max() / len(right)),
+        }
+        return head, scaling, score

@@ -1,0 +1,137 @@
+"""Reads a place, a map and a region from a model's scores."""
+
+from collections.abc import Sequence
+from copy import replace
+from functools import cached_property
+
+import numpy as np
+from msgspec import Struct, field
+
+from isogloss.base.arrays import Array, softmax, unit_length
+from isogloss.base.sphere import distances_km, least_error, to_positions, to_vectors
+from isogloss.embedding.embedder import Embedding
+from isogloss.heads.head import ByDuration, Head
+from isogloss.heads.surface import Surface
+from isogloss.recipe.settings import PlaceMethod
+
+COVERAGE = 0.9
+LIKELIEST = 5
+TWO_HOMES = 0.02  # how likely two origins are, before listening
+
+
+class Site(Struct, frozen=True):
+    site: str
+    latitude: float
+    longitude: float
+    probability: float
+
+
+class Region(Struct, frozen=True):
+    """Where the density, in probability per square kilometre, is at least `edge_density`."""
+
+    coverage: float
+    area_km2: float
+    edge_density: float
+
+
+class Place(Struct, frozen=True):
+    latitude: float
+    longitude: float
+    region: Region
+    sites: list[Site]  # all of them, the likeliest first
+
+
+class PlaceHead(Head, frozen=True, dict=True, tag="place"):
+    method: PlaceMethod
+    sites: list[Site]  # with their shares of the training speakers
+    mean: list[float]  # of the training examples' unit vectors
+    bandwidths_km: list[float]
+    region_mass: ByDuration  # the share of a map that holds the truth nine times in ten
+    inverse_temperature: ByDuration = field(name="sharpness")
+
+    @property
+    def names(self) -> list[str]:
+        return [site.site for site in self.sites]
+
+    @cached_property
+    def positions(self) -> Array:
+        return np.array([(site.latitude, site.longitude) for site in self.sites])
+
+    @cached_property
+    def vectors(self) -> Array:
+        return to_vectors(self.positions)
+
+    @cached_property
+    def shares(self) -> Array:
+        return np.array([site.probability for site in self.sites])
+
+    @cached_property
+    def surface(self) -> Surface:
+        return Surface(self.positions, np.array(self.bandwidths_km))
+
+    @cached_property
+    def centre(self) -> Array:
+        """The best answer for someone who has not listened."""
+        return np.asarray(least_error(self.shares[None], self.vectors)[0])
+
+    def read(self, embeddings: Sequence[Embedding]) -> tuple[Array, Array]:
+        scores, probabilities = super().read(embeddings)
+        for at, embedding in enumerate(embeddings):
+            if self.method == "map" and embedding.count > 1:
+                vectors, seconds = embedding.windows
+                windows = self.probabilities(self.scores(vectors, seconds), seconds)
+                probabilities[at] = self.with_two_homes(probabilities[at], windows + 1e-9)
+        return scores, probabilities
+
+    def probabilities(self, scores: Array, seconds: Array) -> Array:
+        """(examples, sites)."""
+        support = evidence(self.method, scores, np.array(self.mean), self.vectors)
+        return softmax(self.inverse_temperature(seconds)[:, None] * support + np.log(self.shares))
+
+    def points(self, scores: Array, probabilities: Array, mean: Array | None = None) -> Array:
+        if self.method == "regression":
+            return unit_length(scores @ self.vectors + (self.mean if mean is None else mean))
+        if self.method == "sites":
+            return np.asarray(self.vectors[probabilities.argmax(axis=1)])
+        return least_error(probabilities, self.vectors)
+
+    def regions(self, probabilities: Array, seconds: Array) -> tuple[Array, Array]:
+        return self.surface.regions(
+            self.surface.densities(probabilities), self.region_mass(seconds)
+        )
+
+    def with_two_homes(self, probabilities: Array, windows: Array) -> Array:
+        """Allow that speech has two origins, given the probabilities of each of its windows.
+
+        Pooled, the more distinctive origin would hide the other.
+        """
+        shares, pairs = self.shares, np.outer(self.shares, self.shares)
+        for likelihood in windows / shares:
+            pairs *= (likelihood[:, None] + likelihood) / 2
+        one, two = (pairs.diagonal() / shares).sum(), pairs.sum()
+        mixed = TWO_HOMES * two / (TWO_HOMES * two + (1 - TWO_HOMES) * one)
+        return np.asarray((1 - mixed) * probabilities + mixed * pairs.sum(axis=1) / two)
+
+    def answer(self, embedding: Embedding) -> Place:
+        (scores, probabilities), seconds = self.read([embedding]), np.array([embedding.seconds])
+        ((latitude, longitude),) = to_positions(self.points(scores, probabilities)).tolist()
+        (edge,), (area,) = self.regions(probabilities, seconds)
+        sites = [
+            replace(self.sites[at], probability=float(probabilities[0, at]))
+            for at in np.argsort(-probabilities[0], kind="stable")
+        ]
+        return Place(latitude, longitude, Region(COVERAGE, float(area), float(edge)), sites)
+
+    def map_of(self, place: Place) -> Array:
+        """An answer's density on the surface's grid, of shape (latitudes, longitudes)."""
+        by_name = {site.site: site.probability for site in place.sites}
+        densities = self.surface.densities(np.array([[by_name[name] for name in self.names]]))
+        return densities.reshape(len(self.surface.latitudes), -1)
+
+
+def evidence(method: PlaceMethod, scores: Array, mean: Array, sites: Array) -> Array:
+    """How much the scores speak for each site."""
+    if method != "regression":
+        return scores
+    point = unit_length(scores @ sites + mean)
+    return np.asarray(-3 * distances_km(point, sites) / distances_km(sites, sites).mean())

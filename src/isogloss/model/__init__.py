@@ -1,0 +1,1 @@
+"""An embedder with its heads: training, predicting and saving."""

@@ -1,0 +1,280 @@
+"""A trained model, and how it predicts."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, overload
+
+import numpy as np
+
+from isogloss.audio.clip import Clip, parse_channel
+from isogloss.audio.inputs import Audio, as_clip, is_batch
+from isogloss.audio.inspection import Inspection
+from isogloss.base.arrays import Array
+from isogloss.base.errors import Finding, InputError
+from isogloss.base.files import PathLike
+from isogloss.base.names import as_list, on_disk
+from isogloss.base.progress import tell
+from isogloss.base.threads import parallel, single_threaded_blas
+from isogloss.base.wording import listing
+from isogloss.embedding.embedder import Embedder, Embedding, Observer
+from isogloss.features.windows import NO_TEXT, text_windows
+from isogloss.heads.familiarity import Familiarity
+from isogloss.heads.head import Head, Label, LabelHead
+from isogloss.heads.places import Place, PlaceHead
+from isogloss.model.card import Card
+from isogloss.model.prediction import Prediction, PredictOptions, Prior
+from isogloss.model.saved import read_model, write_model
+
+if TYPE_CHECKING:  # one file's prediction must not wait for pandas to load
+    from isogloss.corpus.corpus import Corpus
+    from isogloss.corpus.sources import Source
+    from isogloss.features.feature_set import FeatureSet
+
+UNBIASED = PredictOptions({}, 0.0)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """Made by `train` or `load`. It never changes, so threads may share it, and it pickles."""
+
+    card: Card
+    embedder: Embedder
+    heads: dict[str, Head]
+    familiarity: Familiarity
+
+    def __repr__(self) -> str:
+        return f"<Model of {listing(self.heads)}, from {self.card.speakers:,} speakers>"
+
+    @property
+    def labels(self) -> dict[str, list[str]]:
+        """The classes of each target that is a label."""
+        return {target: h.classes for target, h in self.heads.items() if isinstance(h, LabelHead)}
+
+    @property
+    def places(self) -> PlaceHead | None:
+        return next((head for head in self.heads.values() if isinstance(head, PlaceHead)), None)
+
+    def save(self, folder: PathLike) -> None:
+        write_model(self, Path(folder))
+
+    @overload
+    def predict(self, audio: Audio, rate: int | None = None, **options: Any) -> Prediction: ...
+    @overload
+    def predict(
+        self, audio: list[Any], rate: int | None = None, **options: Any
+    ) -> list[Prediction]: ...
+    def predict(  # type: ignore[misc]
+        self,
+        audio: Any,
+        rate: int | None = None,
+        *,
+        channel: int | str | None = None,
+        prior: Prior | None = None,
+        min_confidence: float = 0.0,
+    ) -> Prediction | list[Prediction]:
+        """Answer for a file, its bytes, a Hugging Face row, samples at `rate` hertz, or a list.
+
+        `prior` gives the classes' real frequencies; without it they are equally likely.
+        """
+        options, several = PredictOptions.of(self.labels, prior, min_confidence), is_batch(audio)
+        found = list(self._predict(audio if several else [audio], rate, channel, options))
+        return found if several else found[0]
+
+    def predict_files(
+        self,
+        paths: PathLike | Iterable[PathLike],
+        *,
+        channel: int | str | None = None,
+        prior: Prior | None = None,
+        min_confidence: float = 0.0,
+    ) -> Iterator[Prediction]:
+        """Answer for each file in turn, working on every core."""
+        options = PredictOptions.of(self.labels, prior, min_confidence)
+        paths = [paths] if isinstance(paths, str | os.PathLike) else paths
+        return self._predict(paths, None, channel, options)
+
+    def predict_text(
+        self, text: str, *, prior: Prior | None = None, min_confidence: float = 0.0
+    ) -> Prediction:
+        """Answer for a transcript."""
+        if not (embedding := self._of_text(text)).count:
+            return Prediction(None, "no-speech", 0.0, dict.fromkeys(self.heads), None, NO_TEXT)
+        options = PredictOptions.of(self.labels, prior, min_confidence)
+        return self.answer(None, embedding, embedding.seconds, options)
+
+    def predict_voices(
+        self,
+        interview: PathLike,
+        *,
+        channel: int | str | None = None,
+        prior: Prior | None = None,
+        min_confidence: float = 0.0,
+    ) -> list[Prediction]:
+        """Find the voices in a recording, and answer for each, the most talkative first."""
+        from isogloss.diarization.voices import voices_in
+
+        segmentation = self.embedder.require_extractor().segmentation
+        corpus = voices_in(on_disk(Path(interview)), parse_channel(channel), segmentation)
+        return self.predict_speakers(corpus, prior=prior, min_confidence=min_confidence)
+
+    def predict_speakers(
+        self, corpus: Corpus | Source, *, prior: Prior | None = None, min_confidence: float = 0.0
+    ) -> list[Prediction]:
+        """Answer for each speaker's clips together. Each unreadable clip gets its own error."""
+        from isogloss.corpus.reading import as_corpus
+
+        corpus, options = as_corpus(corpus), PredictOptions.of(self.labels, prior, min_confidence)
+        with self.features(corpus) as features, single_threaded_blas():
+            speakers = corpus.table.groupby("speaker", sort=False).indices
+            answers = features.map(
+                lambda rows: self._speaker(features, rows, options), speakers.values()
+            )
+            return [
+                replace(prediction, speaker=str(name))
+                for name, found in zip(speakers, answers, strict=True)
+                for prediction in found
+            ]
+
+    def embed(
+        self, audio: Audio | list[Any], rate: int | None = None, *, channel: int | str | None = None
+    ) -> Array:
+        """The vector that the heads read, for whatever `predict` takes. A list gives a row each.
+
+        A clip that is unreadable or has no speech is an error. In a list it is named, and is NaN.
+        """
+        several, vectors, failures = is_batch(audio), [], []
+        clips = (as_clip(one, rate, channel) for one in (audio if several else [audio]))  # type: ignore[union-attr]
+        for at, (clip, vector, inspection) in enumerate(self.embed_clips(clips)):
+            vectors.append(vector)
+            if inspection.status != "ok":
+                name = clip.path or (f"Item {at} of the list" if several else "The audio")
+                failures.append(Finding("no-embedding", f"{name}: {inspection.cause}"))
+        if failures and not several:
+            raise InputError(failures[0].message)
+        tell(failures)
+        return np.reshape(vectors, (-1, self.embedder.size)) if several else vectors[0]
+
+    def embed_text(self, text: str | Iterable[str]) -> Array:
+        """As `embed`, for a transcript or a list of them. An empty one is NaN."""
+        embeddings = map(self._of_text, as_list(text))
+        vectors = [
+            embedding.vector if embedding.count else self._nothing for embedding in embeddings
+        ]
+        return (
+            vectors[0] if isinstance(text, str) else np.reshape(vectors, (-1, self.embedder.size))
+        )
+
+    def embed_clips(self, clips: Iterable[Clip]) -> Iterator[tuple[Clip, Array, Inspection]]:
+        def embed(clip: Clip) -> tuple[Clip, Array, Inspection]:
+            with single_threaded_blas():
+                embedding, inspection = self.embedder.embed(clip)
+            return (
+                clip,
+                embedding.vector if inspection.status == "ok" else self._nothing,
+                inspection,
+            )
+
+        return parallel(embed, clips, ahead=32)
+
+    def features(self, corpus: Corpus) -> AbstractContextManager[FeatureSet]:
+        """The corpus as this model takes it, by way of the cache."""
+        from isogloss.features.cache import ClipCache
+        from isogloss.features.feature_set import features_of
+
+        embedder = self.embedder
+        cache = None if self.reads(corpus) else ClipCache(embedder.require_extractor())
+        return features_of(corpus, cache, embedder.cleaning, embedder.window_s)
+
+    def reads(self, corpus: Corpus) -> bool:
+        """Whether it is the corpus's text that the model goes by, and not its audio."""
+        listens = self.embedder.extractor and "path" in corpus.table
+        return self.card.recipe.hears == "text" and not listens
+
+    def as_json(self, prediction: Prediction) -> dict[str, Any]:
+        """What programs get: the prediction, and whether the model may be too sure."""
+        return prediction.to_dict() | (
+            {} if self.card.speakers_known else {"speakers_known": False}
+        )
+
+    def predict_clip(
+        self, clip: Clip, options: PredictOptions = UNBIASED, observer: Observer | None = None
+    ) -> tuple[Prediction, Embedding, Inspection]:
+        """Answer or abstain, and give what that rests on."""
+        with single_threaded_blas():
+            embedding, inspection = self.embedder.embed(clip, observer)
+            if inspection.status != "ok":
+                return self.abstain(clip.path, inspection), embedding, inspection
+            prediction = self.answer(clip.path, embedding, inspection.speech_s, options)
+        return prediction, embedding, inspection
+
+    def abstain(self, path: str | None, inspection: Inspection) -> Prediction:
+        nothing = dict.fromkeys(self.heads)
+        return Prediction(
+            path, inspection.status, inspection.speech_s, nothing, message=inspection.cause
+        )
+
+    def answer(
+        self, path: str | None, embedding: Embedding, speech_s: float, options: PredictOptions
+    ) -> Prediction:
+        answers: dict[str, Label | Place | None] = dict.fromkeys(self.heads)
+        if not self.familiarity.is_familiar(self.embedder.gist(embedding.stats), embedding.seconds):
+            known = listing(next(iter(self.heads.values())).names)
+            message = f"it is unlike the speech that the model learned from: {known}."
+            return Prediction(path, "unfamiliar", speech_s, answers, None, message, self.labels)
+        for target, head in self.heads.items():
+            if isinstance(head, LabelHead):
+                prior = options.priors.get(target, 1.0)
+                answers[target] = head.answer(embedding, prior, options.min_confidence)
+            elif isinstance(head, PlaceHead):
+                answers[target] = head.answer(embedding)
+        return Prediction(path, "ok", speech_s, answers)
+
+    @property
+    def _nothing(self) -> Array:
+        return np.full(self.embedder.size, np.nan, np.float32)
+
+    def _of_text(self, text: str) -> Embedding:
+        if self.card.recipe.hears != "text":
+            raise InputError("This model needs audio. Train one with `--recipe text`.")
+        return Embedding(self.embedder, text_windows(text))
+
+    def _predict(
+        self,
+        given: Iterable[Any],
+        rate: int | None,
+        channel: int | str | None,
+        options: PredictOptions,
+    ) -> Iterator[Prediction]:
+        def predict(one: Any) -> Prediction:
+            prediction, _, _ = self.predict_clip(as_clip(one, rate, channel), options)
+            typed = isinstance(one, str | os.PathLike)  # the disk may spell it otherwise
+            return replace(prediction, path=str(Path(one))) if typed else prediction
+
+        return parallel(predict, given, ahead=32)
+
+    def _speaker(
+        self, features: FeatureSet, rows: Array, options: PredictOptions
+    ) -> list[Prediction]:
+        entries, usable = [features.entries[row] for row in rows], rows[features.usable[rows]]
+        found = [self.abstain(e.clip.path, e.inspection) for e in entries if e.inspection.error]
+        if not (readable := [entry for entry in entries if not entry.inspection.error]):
+            return found
+        paths = {entry.clip.path for entry in readable}
+        path = paths.pop() if len(paths) == 1 and features.cache else None
+        if not len(usable):
+            longest = max((e.inspection for e in readable), key=lambda i: i.conditions.duration_s)
+            return [
+                *found,
+                self.abstain(path, longest) if features.cache else self.predict_text(""),
+            ]
+        speech_s = sum(features.entries[row].inspection.speech_s for row in usable)
+        embedding = Embedding(self.embedder, features.windows_of(usable))
+        return [*found, self.answer(path, embedding, speech_s, options)]
+
+
+def load(folder: PathLike) -> Model:
+    """Open a model that `Model.save` or `isogloss train` wrote. It needs no network."""
+    return Model(*read_model(Path(folder)))

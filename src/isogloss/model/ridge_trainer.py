@@ -1,0 +1,159 @@
+"""Fits targets on a corpus's examples, by ridge regression."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from copy import replace
+from itertools import batched
+
+import numpy as np
+import pandas as pd
+
+from isogloss.base.arrays import Array
+from isogloss.base.errors import Finding
+from isogloss.base.progress import track
+from isogloss.base.threads import parallel
+from isogloss.corpus.corpus import COORDINATES
+from isogloss.corpus.splits import Split
+from isogloss.embedding.embedder import Embedder
+from isogloss.features.feature_set import FeatureSet
+from isogloss.heads.calibration import HeldOut
+from isogloss.heads.classes import Calibration, Classes
+from isogloss.heads.head import Head
+from isogloss.heads.matrices import centred_gram
+from isogloss.heads.ridge import INTERCEPT, Ridge, SparseRidge
+from isogloss.model.card import TargetCard
+from isogloss.model.examples import fitting_rows, pool_examples
+from isogloss.model.fit_result import FitResult
+from isogloss.recipe.settings import Recipe, RidgeSetting
+
+MOST_OUTPUTS = 2000  # the weights of this many classes or sites are held at once
+MOST_SENTENCES = 200_000
+SENTENCE_WORK = 1e6  # seconds of text times classes, up to which each sentence is an example
+TEXT_EXAMPLES = 0.4  # of `most_examples`: pooled text gains nothing from more
+
+
+class RidgeTrainer:
+    """Does the work that needs no labels once, so that fits on any of its rows are cheap."""
+
+    def __init__(
+        self, features: FeatureSet, rows: Array, units: Mapping[str, str], recipe: Recipe
+    ) -> None:
+        """`units` has what each target holds out."""
+        table, targets, self._units, self._recipe = features.table, list(units), units, recipe
+        columns = ("site" if name == COORDINATES else name for name in targets)
+        self._outputs = sum(table[column][rows].nunique() for column in columns)
+        most = self._most_examples(features, rows)
+        self._rows = rows = fitting_rows(table, rows, targets, most_speakers(most))
+        self._embedder = Embedder.fit(features, rows, recipe)
+        self._examples = pool_examples(features, rows, targets, self._embedder, most)
+        self._groups = {t: features.groups(unit)[self._examples.rows] for t, unit in units.items()}
+        self._table = table.iloc[self._examples.rows]
+        self._sizes = {"text": 1.0}
+        self._ridges = self._candidates()
+
+    def _candidates(self) -> Mapping[RidgeSetting, Ridge | SparseRidge]:
+        examples, settings = self._examples, self._recipe.ridge
+        if len(examples.rows) > self._recipe.most_examples:
+            # Single sentences need the strongest penalty, and each other would take as long.
+            setting = max(settings, key=lambda setting: setting.penalty)
+            return {setting: SparseRidge(examples.matrix, setting.penalty)}
+        grams = {name: centred_gram(block) for name, block in examples.blocks.items()}
+        self._sizes = {name: float(gram.diagonal().mean()) for name, gram in grams.items()}
+        distinct = {(s.penalty, *self._blend(s).values()): s for s in reversed(settings)}
+        return {
+            setting: Ridge(_weighted_sum(grams, self._blend(setting)), setting.penalty)
+            for setting in reversed(distinct.values())
+        }
+
+    def _blend(self, setting: RidgeSetting) -> dict[str, float]:
+        """The weight of each block."""
+        text = {"audio": 0, "text": 1, "both": setting.text}[self._recipe.hears]
+        statistics = setting.statistics * (1 - text)
+        shares = {"statistics": statistics, "units": 1 - text - statistics, "text": text}
+        return {name: shares[name] / max(size, 1e-9) for name, size in self._sizes.items()}
+
+    def _most_examples(self, features: FeatureSet, rows: Array) -> int:
+        """Text alone is sparse, so that many more examples fit, at a cost for each class."""
+        most = self._recipe.most_examples
+        if self._recipe.hears != "text":
+            return most
+        seconds = sum(features.entries[row].inspection.speech_s for row in np.flatnonzero(rows))
+        most = int(TEXT_EXAMPLES * most)
+        crowded = features.table["speaker"][rows].nunique() > most_speakers(most)
+        return MOST_SENTENCES if crowded or seconds * self._outputs < SENTENCE_WORK else most
+
+    def fit(self, splits: Sequence[Split]) -> Iterator[list[FitResult]]:
+        for batch in batched(splits, max(MOST_OUTPUTS // self._outputs, 1), strict=False):
+            fitted = parallel(lambda one: {t: self._fit(t, one) for t in self._units}, batch)
+            fits = list(track(fitted, "Fitting", len(batch), "run"))
+            heads = iter(self._primal([pair for own in fits for pair in own.values()]))
+            yield [
+                FitResult(
+                    split,
+                    self._recipe,
+                    self._rows & split.train,
+                    self._embedder,
+                    {target: next(heads) for target in own},
+                    {target: card for target, (_, card) in own.items()},
+                    self._examples.familiarity,
+                )
+                for split, own in zip(batch, fits, strict=True)
+            ]
+
+    def _fit(self, target: str, split: Split) -> tuple[Head, TargetCard]:
+        """A head whose weights are on the examples. Holding out each group chooses the setting."""
+        examples = self._examples
+        classes = Classes.of(self._table, target, split.train[examples.rows], examples.whole)
+        used, groups = classes.numbers >= 0, self._groups[target]
+        facts = [fact[used] for fact in (classes.numbers, groups, examples.seconds, examples.whole)]
+        shares = np.bincount(classes.numbers[used]) / used.sum()
+
+        def calibrate(setting: RidgeSetting) -> tuple[Calibration, Array, RidgeSetting]:
+            solution = self._ridges[setting].solve(classes.numbers, groups)
+            held_out = HeldOut(solution.held_out, solution.held_out_shares, *facts)
+            return classes.calibrate(held_out, shares, self._recipe.places), solution.dual, setting
+
+        calibration, dual, setting = min(
+            parallel(calibrate, self._ridges), key=lambda tried: tried[0].loss
+        )
+        head, scaling, score = calibration.finish()
+        card = TargetCard(held_out=score, ridge=setting, split=self._units[target])
+        return replace(head, weights=dual @ scaling.astype(np.float32)), card
+
+    def _primal(self, fits: Sequence[tuple[Head, TargetCard]]) -> list[Head]:
+        """Put the heads' weights on the centred embedding, in one pass over the examples."""
+        heads, settings = [head for head, _ in fits], [card.ridge for _, card in fits if card.ridge]
+        duals = np.concatenate([head.weights for head in heads], axis=1).T
+        even = np.full(duals.shape[1], 1 / duals.shape[1], np.float32)
+        weightings = np.vstack([duals - duals.mean(axis=1, keepdims=True), even])
+        sizes, parts = [len(head.names) for head in heads], []
+        for name, block in self._examples.blocks.items():
+            parts.append(block.sums(weightings))
+            blends = [self._blend(setting)[name] for setting in settings]
+            parts[-1][:-1] *= np.repeat(blends, sizes)[:, None]
+        weights, (mean,) = np.split(np.ascontiguousarray(np.hstack(parts)), [-1])
+        offsets = INTERCEPT * duals.sum(axis=1) - weights @ mean
+        own = (np.split(array, np.cumsum(sizes)[:-1]) for array in (weights, offsets))
+        return [replace(h, weights=w, offsets=o) for h, w, o in zip(heads, *own, strict=True)]
+
+
+def _weighted_sum(grams: dict[str, Array], weights: dict[str, float]) -> Array:
+    """Row by row, since a temporary of this size would raise the peak memory."""
+    total = np.zeros_like(next(iter(grams.values())))
+    for name, gram in grams.items():
+        for row, part in zip(total, gram, strict=True):
+            row += weights[name] * part
+    return total
+
+
+def most_speakers(most_examples: int) -> int:
+    return most_examples - most_examples // 4  # the rest is kept for copies
+
+
+def sampling_findings(table: pd.DataFrame, recipe: Recipe) -> list[Finding]:
+    most = most_speakers(MOST_SENTENCES if recipe.hears == "text" else recipe.most_examples)
+    if recipe.network or table["speaker"].nunique() <= most:
+        return []
+    message = f"A model learns from {most:,} of the speakers, spread evenly over the labels."
+    if recipe.hears != "text":
+        message += " To use more, raise `most_examples` in the recipe."
+    return [Finding("sampled-speakers", message)]

@@ -1,0 +1,149 @@
+"""A model's form on disk: JSON, safetensors, ONNX and CTranslate2's own."""
+
+import dataclasses
+import math
+import shutil
+import zlib
+from collections.abc import Iterator
+from copy import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+import numpy as np
+import safetensors.numpy
+
+from isogloss.audio.vad import Vad
+from isogloss.base.arrays import Arrays
+from isogloss.base.errors import InputError
+from isogloss.base.files import read_versioned, whole_folder, write_json
+from isogloss.embedding.embedder import Embedder, Pooling
+from isogloss.embedding.network import NetworkPooling
+from isogloss.embedding.ngrams import NgramPooling
+from isogloss.embedding.sounds import SoundPooling
+from isogloss.encoders.encoder import Encoder, GraphEncoder, Precomputed
+from isogloss.features.extractor import FeatureExtractor
+from isogloss.heads.familiarity import Familiarity
+from isogloss.heads.head import Head, LabelHead
+from isogloss.heads.places import PlaceHead
+from isogloss.model.card import Card
+from isogloss.recipe.settings import PRECOMPUTED, Recipe
+
+if TYPE_CHECKING:
+    from isogloss.model.model import Model
+
+FORMAT = 1
+WEIGHTS, ENCODER, DETECTOR, BODY = "weights.safetensors", "encoder.onnx", "speech.onnx", "network"
+SEGMENTATION = "segmentation.onnx"
+
+
+class Index(msgspec.Struct):
+    format: int
+    card: Card
+    heads: dict[str, LabelHead | PlaceHead]
+    crc32: dict[str, int]  # of the other files
+
+
+def write_model(model: Model, folder: Path) -> None:
+    with whole_folder(folder, "model") as draft:
+        arrays, heads = _arrays("familiarity", model.familiarity), dict[str, Any]()
+        for pooling in model.embedder.poolings:
+            arrays |= _write_pooling(pooling, draft)
+        for target, head in model.heads.items():
+            arrays |= {f"weights.{target}": head.weights, f"offsets.{target}": head.offsets}
+            heads[target] = replace(head, weights=None, offsets=None)
+        contiguous = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
+        (draft / WEIGHTS).write_bytes(safetensors.numpy.save(contiguous))
+        if model.embedder.extractor:
+            _write_extractor(model.embedder.extractor, draft)
+        files = sorted(path for path in draft.rglob("*") if path.is_file())
+        sums = {path.relative_to(draft).as_posix(): _crc32(path) for path in files}
+        write_json(Index(FORMAT, model.card, heads, sums), draft / "model.json")
+
+
+def read_model(folder: Path) -> tuple[Card, Embedder, dict[str, Head], Familiarity]:
+    index = read_versioned(folder / "model.json", Index, FORMAT, "isogloss train")
+    for name in {WEIGHTS, *index.crc32}:
+        if not (folder / name).is_file() or _crc32(folder / name) != index.crc32.get(name):
+            raise InputError(f"{folder / name} is missing or damaged. Copy the whole model again.")
+    arrays, card = safetensors.numpy.load((folder / WEIGHTS).read_bytes()), index.card
+    extractor = _read_extractor(card.recipe, folder) if card.recipe.needs_audio else None
+    poolings = tuple(_read_poolings(card.recipe, arrays, folder))
+    heads: dict[str, Head] = {
+        name: replace(head, weights=arrays[f"weights.{name}"], offsets=arrays[f"offsets.{name}"])
+        for name, head in index.heads.items()
+    }
+    embedder = Embedder(extractor, poolings, card.cleaning, card.window_s or math.inf)
+    return card, embedder, heads, Familiarity(**_fields("familiarity", arrays))
+
+
+def _write_extractor(extractor: FeatureExtractor, folder: Path) -> None:
+    (folder / DETECTOR).write_bytes(extractor.vad.graph)
+    if extractor.segmentation:
+        (folder / SEGMENTATION).write_bytes(extractor.segmentation)
+    if isinstance(extractor.encoder, GraphEncoder):
+        (folder / ENCODER).write_bytes(extractor.encoder.graph)
+    if extractor.transcriber:
+        for number, source in enumerate(extractor.transcriber.folders, 1):
+            shutil.copytree(source, folder / "recognisers" / f"{number}" / source.name)
+
+
+def _read_extractor(recipe: Recipe, folder: Path) -> FeatureExtractor:
+    encoder: Encoder | None = None
+    if recipe.encoder.name == PRECOMPUTED:
+        encoder = Precomputed(recipe.encoder.window_s)
+    elif recipe.has_frozen_encoder:
+        encoder = GraphEncoder((folder / ENCODER).read_bytes(), str(folder / ENCODER))
+    transcriber = None
+    if recipe.hears != "audio":
+        from isogloss.asr.transcriber import Transcriber
+
+        # Their folders' names say what they were made from.
+        numbers = range(1, len(recipe.recognition.recognisers) + 1)
+        folders = [max(folder.glob(f"recognisers/{number}/[!.]*")) for number in numbers]
+        transcriber = Transcriber(recipe.recognition, folders)
+    vad = Vad((folder / DETECTOR).read_bytes())
+    extractor = FeatureExtractor.of(recipe, vad, encoder, transcriber)
+    if (folder / SEGMENTATION).is_file():
+        return replace(extractor, segmentation=(folder / SEGMENTATION).read_bytes())
+    return extractor
+
+
+def _write_pooling(pooling: Pooling, folder: Path) -> Arrays:
+    if not isinstance(pooling, NetworkPooling):
+        return _arrays("sounds" if isinstance(pooling, SoundPooling) else "ngrams", pooling)
+    if pooling.body:
+        (folder / BODY).mkdir()
+        pooling.body.save(folder / BODY)
+    arrays = {"network.spans": pooling.spans}
+    for at, (weights, biases) in enumerate(pooling.layers):
+        arrays |= {f"network.weights{at}": weights, f"network.biases{at}": biases}
+    return arrays
+
+
+def _read_poolings(recipe: Recipe, arrays: Arrays, folder: Path) -> Iterator[Pooling]:
+    if own := _fields("sounds", arrays):
+        yield SoundPooling(**own)
+    if own := _fields("ngrams", arrays):
+        yield NgramPooling(**own)
+    if own := _fields("network", arrays):
+        layers = [(own[f"weights{at}"], own[f"biases{at}"]) for at in range(len(own) // 2)]
+        yield NetworkPooling.load(recipe, folder / BODY, layers, own["spans"])
+
+
+def _arrays(prefix: str, part: Any) -> Arrays:
+    return {
+        f"{prefix}.{field.name}": getattr(part, field.name) for field in dataclasses.fields(part)
+    }
+
+
+def _fields(prefix: str, arrays: Arrays) -> Arrays:
+    return {k.partition(".")[2]: a for k, a in arrays.items() if k.partition(".")[0] == prefix}
+
+
+def _crc32(path: Path) -> int:
+    total = 0
+    with path.open("rb") as file:
+        while block := file.read(2**20):
+            total = zlib.crc32(block, total)
+    return total

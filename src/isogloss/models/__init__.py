@@ -1,1 +1,0 @@
-"""Recipes, pooling, the ridge, labels, places, and the saved form."""

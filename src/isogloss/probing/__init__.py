@@ -1,0 +1,1 @@
+"""Which acoustic features a model relies on."""

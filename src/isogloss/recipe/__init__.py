@@ -1,0 +1,1 @@
+"""Every modelling choice, and the recipes that are built in."""
