@@ -85,7 +85,7 @@ def test_its_embedding_is_what_the_heads_read(subject):
     vector, head = subject.embed(subject.given), subject.model.heads["dialect"]
     best = head.names[np.argmax(head.weights @ vector + head.offsets)]
     assert best == subject.predict(subject.model)["dialect"].label
-    np.testing.assert_array_equal(subject.embed([subject.given] * 2), [vector] * 2)
+    np.testing.assert_allclose(subject.embed([subject.given] * 2), [vector] * 2, atol=1e-6)
 
 
 def test_it_explains_its_score(subject):

@@ -59,6 +59,13 @@ def test_the_readmes_example_runs(tmp_path, monkeypatch, capsys):
     assert "ok Label(label='Southern English'" in capsys.readouterr().out
 
 
+def test_the_examples_for_programmers_run(capsys):
+    for example in blocks("docs/python.md", "python"):
+        exec(example, {})
+    one, three, passed = re.findall(r"\(.*?\)|True", capsys.readouterr().out)
+    assert (three, passed) == (f"(3, {one[1:-2]})", "True")
+
+
 def test_a_recipe_an_encoder_and_a_reader_are_added_as_documented(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     Path("mine.toml").write_text(*blocks("docs/extending.md", "toml"))
