@@ -64,6 +64,16 @@ def dealt(corpus, values, seed=0):
     return corpus.table["speaker"].map({s: values[n % len(values)] for n, s in enumerate(speakers)})
 
 
+def rows(corpus, *columns):
+    return corpus.table[list(columns)].to_numpy().tolist()
+
+
+def touch(folder, *names):
+    for name in names:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).touch()
+
+
 def kinds(findings):
     return {finding.kind for finding in findings}
 

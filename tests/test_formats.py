@@ -4,7 +4,7 @@ import re
 
 import pandas as pd
 import pytest
-from helpers import kinds, message, textgrid
+from helpers import kinds, message, rows, textgrid, touch
 
 import isogloss
 from isogloss.corpus.annotations import read_tiers
@@ -21,16 +21,6 @@ ELAN = """<?xml version="1.0" encoding="UTF-8"?>{doctype}
 <REF_ANNOTATION ANNOTATION_ID="a2" ANNOTATION_REF="a1">
 <ANNOTATION_VALUE>{text}</ANNOTATION_VALUE></REF_ANNOTATION></ANNOTATION></TIER>
 </ANNOTATION_DOCUMENT>"""
-
-
-def rows(corpus, *columns):
-    return corpus.table[list(columns)].to_numpy().tolist()
-
-
-def touch(folder, *names):
-    for name in names:
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).touch()
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])

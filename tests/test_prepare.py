@@ -10,8 +10,8 @@ from pyloudnorm import Meter
 import isogloss
 from isogloss.audio.clip import Clip
 from isogloss.audio.decode import read
+from isogloss.base import spans
 from isogloss.corpus.annotations import read_tiers
-from isogloss.diarization import spans
 from isogloss.diarization.cutting import Lengths, cut
 
 INFORMANTS = ("arabic21", "bosnian1", "english114")

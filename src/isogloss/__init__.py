@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from isogloss.tasks.evaluate import evaluate as evaluate
     from isogloss.tasks.explain import explain as explain
     from isogloss.tasks.finetune import finetune as finetune
+    from isogloss.tasks.locate import locate as locate
     from isogloss.tasks.prepare import prepare as prepare
     from isogloss.tasks.probe import probe as probe
     from isogloss.tasks.transcribe import transcribe as transcribe
@@ -47,6 +48,7 @@ _HOMES = {
     "distances": "tasks.distances",
     "evaluate": "tasks.evaluate",
     "load": "model.model",
+    "locate": "tasks.locate",
     "prepare": "tasks.prepare",
     "probe": "tasks.probe",
     "read_corpus": "corpus.reading",

@@ -22,6 +22,7 @@ from isogloss.base.cache import cached_folder
 from isogloss.base.devices import known_device
 from isogloss.base.errors import needs_extra
 from isogloss.base.files import read_files, write_files
+from isogloss.base.progress import tell
 from isogloss.base.threads import parallel
 from isogloss.recipe.settings import Recognition
 
@@ -64,6 +65,7 @@ class Transcriber:
             return parallel(lambda window: self._hypotheses(window, clip.start_s), windows)
 
         transcript = Transcript(clip, inspected(recognise, parts.append))
+        tell(transcript.inspection.flaws(clip.audio))
         hypotheses = {
             name: Hypothesis(
                 [word for part in parts for word in part[name].words],

@@ -90,13 +90,15 @@ class Clip:
 
 
 def parse_channel(name: str | int | None) -> int | None:
-    if name is None:
-        return None
     word = str(name).strip().lower().removesuffix(".0")
+    if name is None or word == "mix":
+        return None
     if word.isdecimal():
         return int(word)
     if word not in SIDES:
-        raise InputError(f"'{name}' is no channel. Use left, right, or a number counted from 0.")
+        raise InputError(
+            f"'{name}' is no channel. Use left, right, mix, or a number counted from 0."
+        )
     return SIDES[word]
 
 

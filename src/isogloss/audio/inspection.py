@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from isogloss.audio.clip import RATE, SHORTEST_S, VAD_FRAME_S, AudioError
 from isogloss.base.arrays import Array
+from isogloss.base.errors import Finding
 
 OUTLINE = 32
 type Status = Literal["ok", "no-speech", "too-short", "error"]
@@ -26,6 +27,7 @@ class Meter:
 
     def __init__(self) -> None:
         self.samples = self.speech_frames = 0
+        self.notes: list[str] = []  # the decoder's
         self._powers: list[Array] = []
         self._spectrum: Array | float = 0.0
 
@@ -34,6 +36,10 @@ class Meter:
         self._powers.append(np.einsum("ij,ij->i", frames, frames) / frames.shape[1])
         spectra = np.fft.rfft(frames[::4] * np.hanning(frames.shape[1]).astype(np.float32))
         self._spectrum = self._spectrum + np.square(np.abs(spectra)).sum(axis=0)
+
+    @property
+    def note(self) -> str:
+        return " Also, ".join(list(dict.fromkeys(self.notes))[:3])
 
     def conditions(self) -> Conditions:
         if not self.samples:
@@ -63,6 +69,7 @@ class Inspection(Struct, frozen=True):
     conditions: Conditions
     speech_s: float = 0.0
     error: str = ""
+    note: str = ""  # on a flaw that did not stop the reading
 
     @classmethod
     def failed(cls, error: AudioError) -> Inspection:
@@ -71,7 +78,11 @@ class Inspection(Struct, frozen=True):
     @classmethod
     def of(cls, meter: Meter) -> Inspection:
         conditions = meter.conditions()
-        return cls(conditions, min(meter.speech_frames * VAD_FRAME_S, conditions.duration_s))
+        speech_s = min(meter.speech_frames * VAD_FRAME_S, conditions.duration_s)
+        return cls(conditions, speech_s, note=meter.note)
+
+    def flaws(self, name: object) -> list[Finding]:
+        return [Finding("flawed-audio", f"{name}: {self.note}")] if self.note else []
 
     @property
     def status(self) -> Status:

@@ -46,7 +46,7 @@ class Vad:
     def scan(self, clip: Clip, meter: Meter) -> Iterator[tuple[Array, Array]]:
         """Each block as (VAD frames, `VAD_FRAME`) samples, with their probabilities of speech."""
         h = c = np.zeros((1, 1, 128), np.float32)
-        for wave in read_blocks(clip):
+        for wave in read_blocks(clip, meter.notes):
             padded = np.pad(wave, (CONTEXT, -len(wave) % VAD_FRAME))
             frames = padded[CONTEXT:].reshape(-1, VAD_FRAME)
             meter.add(frames, len(wave))

@@ -15,6 +15,7 @@ app = Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable
 for command in (
     evaluations.demo,
     corpora.check,
+    corpora.locate,
     corpora.prepare,
     models.train,
     models.predict,

@@ -3,19 +3,22 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Exit, Option
+from typer import Argument, Exit, Option
 
 import isogloss
 from isogloss.base.wording import counted, spoken_time
 from isogloss.cli.options import (
     Cluster,
+    Columns,
     CorpusPath,
     Device,
     EncoderName,
+    Encoding,
     Json,
     Reading,
     RecipeName,
     Targets,
+    pairs,
     reads_corpus,
 )
 from isogloss.cli.output import print_json, print_table, remark, say
@@ -63,6 +66,37 @@ def check(
                 f"{expected.cache_gb:,.2f} GB."
             )
     raise Exit(int(checked.is_faulty))
+
+
+def locate(
+    sheet: Annotated[Path, Argument(metavar="SHEET", help="A table that names sites.")],
+    out: Annotated[Path, Option(metavar="FILE", help="A new .csv or .tsv file.")],
+    country: Annotated[
+        list[str] | None, Option(metavar="CODE", help="Two letters, such as NO. Repeatable.")
+    ] = None,
+    gazetteer: Annotated[
+        Path | None, Option(metavar="FILE", help="A country file of GeoNames, such as NO.zip.")
+    ] = None,
+    columns: Columns = None,
+    encoding: Encoding = None,
+) -> None:
+    """Look sites up by name, offline, and write a sheet of their coordinates to check."""
+    from isogloss.corpus.corpus import DOUBT
+
+    sites = isogloss.locate(
+        sheet,
+        country or (),
+        gazetteer=gazetteer,
+        columns=pairs(columns or [], "--column"),
+        encoding=encoding,
+        out=out,
+    )
+    placed, doubtful = sites["latitude"].notna(), sites[DOUBT] != ""
+    say(
+        f"Wrote {counted(len(sites), 'site')} to {out}: {(placed & ~doubtful).sum():,} placed, "
+        f"{(placed & doubtful).sum():,} guessed and {(~placed).sum():,} not found."
+    )
+    say(f"Check the rows that have a `{DOUBT}`, and then add `--sheet {out}` to any command.")
 
 
 @reads_corpus

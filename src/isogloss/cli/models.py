@@ -166,8 +166,8 @@ def serve(
 def _predictions(
     model: Model, sources: list[Path], reading: Reading, each_voice: bool, options: dict[str, Any]
 ) -> Iterator[Prediction]:
-    from isogloss.audio.decode import SUFFIXES
-    from isogloss.corpus.layouts import ANNOTATIONS, audio_files, is_corpus
+    from isogloss.corpus.formats.registry import is_annotation
+    from isogloss.corpus.layouts import audio_files, is_corpus, is_recording
 
     for corpora, run in groupby(sources, lambda source: reading.selects or is_corpus(source)):
         if corpora and each_voice:
@@ -177,11 +177,9 @@ def _predictions(
             )
         if corpora:
             for source in run:
-                every_tier = source.suffix.lower() in ANNOTATIONS and not (
-                    reading.tiers or reading.sheets
-                )
+                every_tier = is_annotation(source) and not (reading.tiers or reading.sheets)
                 corpus = (replace(reading, tiers=["*"]) if every_tier else reading).read(
-                    source, interviews=source.suffix.lower() in SUFFIXES
+                    source, interviews=is_recording(source)
                 )
                 yield from model.predict_speakers(corpus, **options)
         else:

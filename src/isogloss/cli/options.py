@@ -59,12 +59,24 @@ def _reading(name: str, metavar: str | None, text: str) -> Any:
     return Option(name, metavar=metavar, help=text, rich_help_panel="Reading the corpus")
 
 
+Columns = Annotated[
+    list[str] | None,
+    _reading("--column", "OURS=YOURS", "Name a column, such as speaker=Sprecher. Repeatable."),
+]
+Encoding = Annotated[
+    str | None,
+    _reading("--encoding", "NAME", "That of files not in Unicode, such as windows-1250 or gbk."),
+]
+
+
 @dataclass(frozen=True)
 class Reading:
     sheets: Annotated[
         list[Path] | None,
         _reading(
-            "--sheet", "TABLE", "A table of speakers, sites or recordings to join. Repeatable."
+            "--sheet",
+            "TABLE",
+            "Speakers, sites or recordings to join: a table, KML or GeoJSON. Repeatable.",
         ),
     ] = None
     tiers: Annotated[
@@ -75,13 +87,15 @@ class Reading:
         list[str] | None,
         _reading("--where", "COLUMN=VALUE", "Keep only these rows; != drops them. Repeatable."),
     ] = None
-    columns: Annotated[
-        list[str] | None,
-        _reading("--column", "OURS=YOURS", "Name a column, such as speaker=Sprecher. Repeatable."),
+    columns: Columns = None
+    pattern: Annotated[
+        str | None,
+        _reading("--pattern", "NAMES", "What files' names say, such as '{site}_{speaker}_{item}'."),
     ] = None
+    encoding: Encoding = None
     channel: Annotated[
         str | None,
-        _reading("--channel", "SIDE", "left, right, or a number from 0. Default: mix them."),
+        _reading("--channel", "SIDE", "left, right, mix, or a number from 0."),
     ] = None
     no_speakers: Annotated[
         bool, _reading("--no-speakers", None, "Speaker ids are unknown. Scores will be too good.")
@@ -90,7 +104,7 @@ class Reading:
     @property
     def selects(self) -> bool:
         """Whether the options make a corpus of what would else be plain files."""
-        return bool(self.sheets or self.tiers or self.where or self.columns)
+        return bool(self.sheets or self.tiers or self.where or self.columns or self.pattern)
 
     def read(self, source: Path, **more: Any) -> Corpus:
         from isogloss.corpus.reading import read_corpus
@@ -101,6 +115,8 @@ class Reading:
             tiers=self.tiers or (),
             where=self.where or (),
             columns=pairs(self.columns or [], "--column"),
+            pattern=self.pattern,
+            encoding=self.encoding,
             channel=self.channel,
             no_speakers=self.no_speakers,
             **more,

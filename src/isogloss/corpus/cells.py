@@ -11,11 +11,10 @@ from isogloss.base.errors import Finding, InputError
 from isogloss.base.names import composed, folded
 from isogloss.base.wording import listing
 from isogloss.corpus.corpus import NOT_LABELS, ORIGIN, POSITION
-from isogloss.corpus.numbers import parse_degrees, parse_seconds
+from isogloss.corpus.numbers import NO_NUMBER, parse_degrees, parse_seconds
+from isogloss.corpus.options import FAULT
 
-FAULT = "bad-row"
 SAME_PLACE_DEGREES = 0.01
-NO_NUMBER = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "–", "?"}
 PARSERS: dict[str, Callable[[str], float | None]] = {
     "start": parse_seconds,
     "end": parse_seconds,
@@ -55,15 +54,20 @@ def clean(table: pd.DataFrame) -> tuple[pd.DataFrame, list[Finding]]:
     return table.drop(index=list({row for row, _ in faults})).reset_index(drop=True), findings
 
 
-def without_bad_positions(sheet: pd.DataFrame, findings: list[Finding]) -> pd.DataFrame:
-    """Names a sheet's faulty coordinates by its own rows, before they spread to every clip."""
-    if not set(POSITION) <= set(sheet):
-        return sheet
+def parsed_positions(sheet: pd.DataFrame, findings: list[Finding]) -> pd.DataFrame:
+    """With numbers for coordinates. Faulty ones are named, and become NaN."""
     parsed = sheet.copy()
     faults = [fault for column in POSITION for fault in _parse(parsed, column)]
     faults += _halves(parsed, {row for row, _ in faults})
     findings += [Finding(FAULT, f"{sheet.at[row, ORIGIN]}: {why}") for row, why in sorted(faults)]
-    sheet.loc[[row for row, _ in faults], POSITION] = ""
+    parsed.loc[[row for row, _ in faults], POSITION] = math.nan
+    return parsed
+
+
+def without_bad_positions(sheet: pd.DataFrame, findings: list[Finding]) -> pd.DataFrame:
+    """Names a sheet's faulty coordinates by its own rows, before they spread to every clip."""
+    if set(POSITION) <= set(sheet):
+        sheet.loc[parsed_positions(sheet, findings)["latitude"].isna(), POSITION] = ""
     return sheet
 
 

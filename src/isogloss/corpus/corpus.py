@@ -18,6 +18,9 @@ COORDINATES = "coordinates"
 FEWEST_PLACES = 3  # for a map
 POSITION = ["latitude", "longitude"]
 ORIGIN = "_origin"  # where a row came from, for messages
+DOUBT = "place_doubt"  # on a sheet that `locate` wrote: why a person should check the place
+LOCATED = ["place_found", DOUBT, "place_candidates"]
+MICROPHONES = "_microphones"  # while a corpus is read: a recording's files, one on each line
 NOT_LABELS = {
     "path",
     "start",
@@ -27,6 +30,7 @@ NOT_LABELS = {
     "text",
     "annotation",
     "cleaning",
+    *LOCATED,
     *POSITION,
     ORIGIN,
 }
@@ -52,6 +56,11 @@ class Corpus:
     def has_speakers(self) -> bool:
         """False if the user stated that speakers are unknown. Each clip then stands for one."""
         return all(finding.kind != "no-speakers" for finding in self.findings)
+
+    @property
+    def remarks(self) -> list[Finding]:
+        """The findings that matter even where nothing is learned or scored."""
+        return [finding for finding in self.findings if finding.kind != "no-speakers"]
 
     @property
     def given_speakers(self) -> pd.Series:

@@ -1,18 +1,21 @@
 """Lists the recordings in a folder, with what their subfolders say of them."""
 
-from collections import Counter
-from pathlib import Path, PureWindowsPath
+from collections.abc import Collection
+from itertools import islice
+from pathlib import Path
 
 import pandas as pd
 
-from isogloss.audio.decode import SUFFIXES
 from isogloss.base.errors import Finding, InputError
 from isogloss.base.names import folded
 from isogloss.base.wording import listing
-from isogloss.corpus.annotations import read_tiers
-from isogloss.corpus.corpus import ORIGIN
-from isogloss.corpus.layouts import ANNOTATIONS, TABLES, files_under
-from isogloss.corpus.tables import MOST_ROWS, too_many_rows
+from isogloss.corpus.corpus import MICROPHONES, ORIGIN
+from isogloss.corpus.formats.registry import ANNOTATIONS, TABLES, is_annotation
+from isogloss.corpus.layouts import files_under, is_recording, passed_over
+from isogloss.corpus.links import Links
+from isogloss.corpus.options import ReadOptions
+from isogloss.corpus.patterns import tell_namesakes_apart
+from isogloss.corpus.text import MOST_ROWS, too_many_rows
 
 SPLITS = {"train", "test", "dev", "valid", "validation"}
 PLAIN_FOLDERS = {
@@ -28,55 +31,90 @@ PLAIN_FOLDERS = {
 }
 
 
-def read_folder(source: Path, findings: list[Finding]) -> pd.DataFrame:
+NO_TRANSCRIPTS = {".cmdi", ".imdi", ".jpeg", ".jpg", ".md5", ".pfsx", ".pitch", ".pk", ".png"}
+
+
+def read_folder(source: Path, sheets: Collection[Path], options: ReadOptions) -> pd.DataFrame:
     """A row for each recording under a folder, or for one file, with any annotation."""
     folder = (source if source.is_dir() else source.parent).absolute()
     files = (
-        files_under(folder, {*SUFFIXES, *ANNOTATIONS}) if source.is_dir() else [source.absolute()]
+        sorted(islice(files_under(folder), MOST_ROWS + 1))
+        if source.is_dir()
+        else [source.absolute()]
     )
     if len(files) > MOST_ROWS:
         raise too_many_rows(source)
     notes = sorted(
-        (f for f in files if f.suffix.lower() in ANNOTATIONS),
-        key=lambda f: ANNOTATIONS.index(f.suffix.lower()),
+        filter(is_annotation, files), key=lambda f: list(ANNOTATIONS).index(f.suffix.lower())
     )
-    sounds = [file for file in files if file.suffix.lower() not in ANNOTATIONS]
-    if not files:
-        if tables := files_under(folder, TABLES):
+    sounds = list(filter(is_recording, files))
+    if not notes and not sounds:
+        if tables := [file for file in files if file.suffix.lower() in TABLES]:
             raise InputError(f"{source} holds several tables. Name one: {listing(tables)}.")
         raise InputError(
             f"{source} holds no recordings, annotations or table. Name another folder."
         )
 
-    finder = _Finder(
-        sounds
-        if source.is_dir()
-        else [file for file in folder.iterdir() if file.suffix.lower() in SUFFIXES]
-    )
-    annotated: dict[Path, tuple[Path | None, Path]] = {}
+    near = sounds if source.is_dir() or not notes else filter(is_recording, folder.iterdir())
+    rows, used = _annotated(notes, Links(near, notes, options.encoding), folder, bool(sounds))
+    stems = {file.with_suffix("") for file in used - set(notes)}
+    plain = [sound for sound in sounds if sound.with_suffix("") not in stems]
+    rows += [(sound.with_suffix(""), {"path": str(sound)}) for sound in plain]
+    unused = sorted(set(files) - used - set(plain) - {sheet.absolute() for sheet in sheets})
+    options.findings.extend(_unused(folder, unused, plain, set(notes + sounds)))
+
+    for stem, row in rows:
+        *folders, name = stem.relative_to(folder).parts
+        if "/" not in (options.pattern or ""):
+            row |= _meaning([f for f in folders if f.lower() not in PLAIN_FOLDERS])
+        elif folders:  # only to tell recordings of one name apart
+            row["_folder"] = "/".join(folders)
+        row |= {"recording": name, ORIGIN: row.get("annotation") or row["path"]}
+    table = pd.DataFrame([row for _, row in rows], dtype=str).fillna("")
+    return _told_apart(table.sort_values(ORIGIN, ignore_index=True), options)
+
+
+def _annotated(
+    notes: list[Path], links: Links, folder: Path, has_audio: bool
+) -> tuple[list[tuple[Path, dict[str, str]]], set[Path]]:
+    """Each annotated recording's place and row, and the files that these use."""
+    found: dict[Path, tuple[list[Path], Path]] = {}
     for note in notes:
-        for name, sound in finder.recordings_of(note).items():
-            annotated.setdefault(
-                (sound or note.with_name(f"{name}.x")).with_suffix(""), (sound, note)
-            )
-    plain = [sound for sound in sounds if sound.with_suffix("") not in annotated]
-    if annotated and not any(sound for sound, _ in annotated.values()) and not sounds:
-        rows = [{"annotation": str(note), "_stem": stem} for stem, (_, note) in annotated.items()]
-    else:
-        rows = [
-            {"path": str(sound or f"{stem}.wav"), "annotation": str(note), "_stem": stem}
-            for stem, (sound, note) in annotated.items()
-        ]
-        rows += [{"path": str(sound), "_stem": sound.with_suffix("")} for sound in plain]
-    for row in rows:
-        *folders, name = Path(str(row.pop("_stem"))).relative_to(folder).parts
-        row |= {
-            **_meaning([f for f in folders if f.lower() not in PLAIN_FOLDERS]),
-            "recording": name,
-            ORIGIN: row.get("annotation") or row["path"],
-        }
-    table = pd.DataFrame(rows, dtype=str).fillna("").sort_values(ORIGIN, ignore_index=True)
-    return _tell_namesakes_apart(table, findings)
+        for name, sounds in links.recordings_of(note).items():
+            first = sounds[0] if sounds else note.with_name(f"{Path(name).name}.wav")
+            found.setdefault(first.with_suffix(""), (sounds, note))
+    rows, has_audio = [], has_audio or any(sounds for sounds, _ in found.values())
+    for stem, (sounds, note) in found.items():
+        row = {"path": str(sounds[0]) if sounds else f"{stem}.wav"} if has_audio else {}
+        if len(sounds) > 1:
+            row[MICROPHONES] = "\n".join(map(str, sounds))
+        own = len(sounds) < 2 and stem.is_relative_to(folder)
+        rows.append((stem if own else note.with_suffix(""), row | {"annotation": str(note)}))
+    return rows, {file for sounds, note in found.values() for file in (note, *sounds)}
+
+
+def _unused(folder: Path, files: list[Path], plain: list[Path], known: set[Path]) -> list[Finding]:
+    whole, others, findings = {folded(sound.stem) for sound in plain}, set(files) - known, []
+    transcripts = [
+        file
+        for file in sorted(others)
+        if whole & {folded(file.stem), folded(Path(file.stem).stem)}
+        and file.suffix.lower() not in NO_TRANSCRIPTS
+    ]
+    if transcripts:
+        message = (
+            "These look like transcripts, in a format that is not read, so their recordings are "
+            f"used whole: {listing(file.relative_to(folder) for file in transcripts)}. If an "
+            "interviewer speaks in them, export them as TextGrids, or run `isogloss prepare`."
+        )
+        findings.append(Finding("unread-transcripts", message))
+    return [
+        *findings,
+        *passed_over(
+            folder, sorted(known & set(files)), "a second annotation or copy of a recording"
+        ),
+        *passed_over(folder, sorted(others - set(transcripts)), "neither audio nor annotation"),
+    ]
 
 
 def _meaning(folders: list[str]) -> dict[str, str]:
@@ -87,61 +125,16 @@ def _meaning(folders: list[str]) -> dict[str, str]:
     return {**row, **levels, **({"subfolder": "/".join(folders[2:])} if folders[2:] else {})}
 
 
-def _tell_namesakes_apart(table: pd.DataFrame, findings: list[Finding]) -> pd.DataFrame:
+def _told_apart(table: pd.DataFrame, options: ReadOptions) -> pd.DataFrame:
     if "speaker" in table:
-        shared = (table.groupby("speaker")["dialect"].transform("nunique") > 1) & (
-            table["speaker"] != ""
-        )
-        if shared.any():
-            message = (
-                "These speakers' folders stand under several dialects, and are read as different "
-                f"people: {listing(table['speaker'][shared].unique())}. If they are the same, "
-                "list the clips in a table."
-            )
-            findings.append(Finding("namesakes", message))
-            table.loc[shared, "speaker"] = table["dialect"] + "/" + table["speaker"]
+        tell_namesakes_apart(table, "dialect", options)
     if "subfolder" in table:
-        message = (
+        options.note(
+            "deep-folders",
             "Folders are read as dialect/speaker/subfolder. If they are dialect/site/speaker, add "
-            "`--column site=speaker --column speaker=subfolder`."
+            "`--pattern '{dialect}/{site}/{speaker}/*'`.",
         )
-        findings.append(Finding("deep-folders", message))
-    if "folder" in table:
-        shared = table.groupby("recording")["folder"].transform("nunique") > 1
-        table.loc[shared, "recording"] = table["folder"] + "/" + table["recording"]
-    return table
-
-
-class _Finder:
-    """Finds an annotation's audio: by its own name, and then by the names that it gives."""
-
-    def __init__(self, sounds: list[Path]) -> None:
-        ranked = sorted(sounds, key=lambda sound: sound.suffix.lower() in (".wav", ".flac"))
-        self._beside = {(sound.parent, folded(sound.stem)): sound for sound in ranked}
-        counts = Counter(stem for _, stem in self._beside)
-        self._anywhere = {
-            stem: sound for (_, stem), sound in self._beside.items() if counts[stem] == 1
-        }
-
-    def _find(self, note: Path, stem: str) -> Path | None:
-        return self._beside.get((note.parent, folded(stem))) or self._anywhere.get(folded(stem))
-
-    def recordings_of(self, note: Path) -> dict[str, Path | None]:
-        own = self._find(note, note.stem)
-        if own and note.suffix.lower() != ".rttm":
-            return {note.stem: own}
-        try:
-            media = list(
-                dict.fromkeys(name for tier in read_tiers(note) for name in tier.media if name)
-            )
-        except InputError:  # it is reported when its turns are read
-            media = []
-        if note.suffix.lower() == ".rttm" and len(media) > 1:
-            return {name: self._find(note, name) for name in media}
-        named = (self._find(note, PureWindowsPath(name).stem) for name in media)
-        return {note.stem: own or next(filter(None, named), None)}
-
-
-def annotation_beside(sound: str) -> str:
-    spellings = (Path(sound).with_suffix(suffix) for suffix in (".TextGrid", *ANNOTATIONS) if sound)
-    return next((str(path) for path in spellings if path.is_file()), "")
+    for column in {"folder", "_folder"} & set(table):
+        shared = table.groupby("recording")[column].transform("nunique") > 1
+        table.loc[shared, "recording"] = table[column] + "/" + table["recording"]
+    return table.drop(columns="_folder", errors="ignore")

@@ -11,6 +11,7 @@ ANGLE = re.compile(
     rf"(?:(?<![\d.,])(?P<seconds>{NUMBER})\s*(?:[\"″”]|['′’´]{{2}})?)?)?\s*(?P<after>[a-z])?"
 )
 HEMISPHERES = {"latitude": {"n": 1, "s": -1}, "longitude": {"e": 1, "w": -1}}
+NO_NUMBER = {"", "na", "n/a", "nan", "null", "none", "-", "–", "?"}
 LIMITS = {"latitude": 90, "longitude": 180}
 
 

@@ -1,17 +1,43 @@
 """Finds the audio that a corpus names."""
 
 import os
+from collections.abc import Iterable
+from functools import cache
 from pathlib import Path, PureWindowsPath
 
 import pandas as pd
 
 from isogloss.base.errors import InputError
-from isogloss.base.names import on_disk
+from isogloss.base.names import folded, on_disk
+from isogloss.corpus.formats.registry import is_annotation
+from isogloss.corpus.layouts import is_recording
 
 
 def locate_all(names: pd.Series, folder: Path) -> pd.Series:
+    """A name may lack its suffix, or differ in letter case."""
     folder = folder.absolute()
-    return names.map({name: name and str(locate(name, folder)) for name in names.unique()})
+
+    @cache
+    def files_by_name(parent: Path) -> dict[str, list[Path]]:
+        found: dict[str, list[Path]] = {}
+        for file in parent.iterdir() if os.path.isdir(parent) else ():
+            for name in {folded(file.name), folded(file.stem)}:
+                found.setdefault(name, []).append(file)
+        return found
+
+    def find(name: str) -> str:
+        if os.path.isfile(path := locate(name, folder)):
+            return str(path)
+        alike = files_by_name(on_disk(path.parent)).get(folded(path.name), [])
+        fitting = filter(is_annotation if names.name == "annotation" else is_recording, alike)
+        return str(best_copy(fitting) or path)
+
+    return names.map({name: name and find(name) for name in names.unique()})
+
+
+def best_copy(files: Iterable[Path]) -> Path | None:
+    """Of one recording in several formats, a lossless one."""
+    return max(files, key=lambda f: (f.suffix.lower() in (".wav", ".flac"), f), default=None)
 
 
 def locate(name: str, folder: Path, *, moved: bool = False) -> Path:

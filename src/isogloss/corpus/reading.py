@@ -10,14 +10,17 @@ from isogloss.audio.clip import parse_channel
 from isogloss.base.errors import Finding, InputError, abridged
 from isogloss.base.names import as_list, folded
 from isogloss.base.wording import listing
-from isogloss.corpus.cells import FAULT, clean, without_bad_positions
+from isogloss.corpus.cells import clean, without_bad_positions
 from isogloss.corpus.corpus import ORIGIN, POSITION, Corpus, column_name
-from isogloss.corpus.folders import annotation_beside
+from isogloss.corpus.keys import Sheet
+from isogloss.corpus.links import annotation_beside
+from isogloss.corpus.options import FAULT, ReadOptions
 from isogloss.corpus.selection import Where, select_rows
-from isogloss.corpus.sheets import KEYS, join, keyed
-from isogloss.corpus.sources import Source, read_source, read_tables
+from isogloss.corpus.sheets import join, join_all
+from isogloss.corpus.sources import Source, read_source
 from isogloss.corpus.turns import expand_turns
 
+OF_A_RECORDING = {"recording", "annotation", "tier", "channel", ORIGIN}
 NO_SPEAKERS = Finding(
     "no-speakers",
     "Speaker ids are unknown, so each clip counts as a speaker. One voice may then stand on both "
@@ -32,6 +35,8 @@ def read_corpus(
     tiers: str | Sequence[str] = (),
     where: Where = (),
     columns: Mapping[str, str] | None = None,
+    pattern: str | None = None,
+    encoding: str | None = None,
     channel: int | str | None = None,
     no_speakers: bool = False,
     interviews: bool = False,
@@ -45,48 +50,50 @@ def read_corpus(
     if not isinstance(source, str | os.PathLike | pd.DataFrame):
         raise InputError("A corpus is one path or one DataFrame. List several files in a table.")
     name = "The DataFrame" if isinstance(source, pd.DataFrame) else str(source)
-    columns, tiers, findings = (
-        columns or {},
-        as_list(tiers),
-        list[Finding](),
-    )
-    table, others = read_source(source, columns, findings)
+    options, tiers = ReadOptions(columns or {}, encoding, pattern), as_list(tiers)
+    findings = options.findings
     sources = [sheets] if isinstance(sheets, pd.DataFrame) else as_list(sheets)
-    others += [sheet for given in sources for sheet in read_tables(given, columns)]
-    _require_columns(name, [table, *others], columns)
-    others = [without_bad_positions(sheet, findings) for sheet in others]
-    joins = sorted((keyed(sheet, table) for sheet in others), key=lambda pair: KEYS.index(pair[0]))
-    listed = {folded(speaker) for _, sheet in joins for speaker in sheet.get("speaker", ())}
+    table, others = read_source(source, sources, options)
+    _require_columns(name, [table, *others], options)
 
     if tiers and "annotation" not in table and "path" in table:
         table["annotation"] = table["path"].map(annotation_beside)
-    if (
-        "path" in table
-        and "recording" not in table
-        and (joins or interviews or "annotation" in table)
-    ):
-        table["recording"] = _recording_ids(table["path"])
-    for key, sheet in joins:
-        table = join(table, key, sheet, findings) if key == "recording" else table
+    if "recording" not in table and (others or interviews or "annotation" in table):
+        files = [column for column in ("path", "annotation") if column in table]
+        table = table.assign(recording=_recording_ids(table[files[0]])) if files else table
+    every = [Sheet.of(without_bad_positions(rows, findings), table) for rows in others]
+    listed = {speaker for sheet in every for speaker in sheet.speakers}
+    # A recording's sheet may say who speaks in it, which its tiers need to know.
+    fitted = (sheet.fitted_to(table) for sheet in every if sheet.key == "recording")
+    early = [sheet for sheet in fitted if sheet.fit and sheet.meets == "recording"]
+    for sheet in early:
+        table = join(table, sheet, options)
     table = _name_folders(table, listed)
+    if channel is not None:
+        parse_channel(channel)
+        table["channel"] = table.get("channel", pd.Series("", table.index)).replace(
+            "", str(channel)
+        )
+    if early and not interviews:
+        _require_one_speaker(table, options)
     if "annotation" in table and table["annotation"].any():
-        table = expand_turns(table, tiers, listed, findings)
+        personal = {
+            c for sheet in early if "speaker" in sheet.rows for c in sheet.rows
+        } - OF_A_RECORDING
+        table = expand_turns(table, tiers, listed, personal, options)
     elif tiers:
         raise InputError(f"{name} has no annotation files, so it has no tiers. Drop --tier.")
     table = _with_speakers(table, name, listed, no_speakers, interviews, findings)
-    for key, sheet in joins:
-        table = table if key == "recording" else join(table, key, sheet, findings)
+    late = [sheet for sheet in every if all(sheet.rows is not one.rows for one in early)]
+    table = join_all(table, late, options)
 
-    if channel is not None:
-        given = table.get("channel", pd.Series("", table.index))
-        table["channel"] = given.replace("", str(parse_channel(channel)))
     if len(missing := set(POSITION) - set(table)) == 1:
         raise InputError(f"{name} has no `{missing.pop()}`. Give both latitude and longitude.")
     table, more = clean(select_rows(table, where, findings))
     findings += more
     if faults := [finding for finding in findings if finding.kind == FAULT and strict]:
         raise InputError("\n".join(abridged(faults)))
-    return Corpus(table, name, tuple(findings))
+    return Corpus(table, name, tuple(dict.fromkeys(findings)))
 
 
 def as_corpus(source: Corpus | Source, *, interviews: bool = False, strict: bool = True) -> Corpus:
@@ -95,9 +102,9 @@ def as_corpus(source: Corpus | Source, *, interviews: bool = False, strict: bool
     return read_corpus(source, interviews=interviews, strict=strict)
 
 
-def _require_columns(name: str, tables: list[pd.DataFrame], columns: Mapping[str, str]) -> None:
+def _require_columns(name: str, tables: list[pd.DataFrame], options: ReadOptions) -> None:
     found = listing(dict.fromkeys(c for table in tables for c in table if c != ORIGIN), 30)
-    for ours, theirs in columns.items():
+    for ours, theirs in options.columns.items():
         if not any(column_name(ours) in table.attrs.get("named", ()) for table in tables):
             raise InputError(f"{name} has no column `{theirs}`. Its columns are: {found}.")
     if not {"path", "text", "annotation"} & set(tables[0]):
@@ -105,6 +112,19 @@ def _require_columns(name: str, tables: list[pd.DataFrame], columns: Mapping[str
             f"{name} has no `path` column, and no `text`. Its columns are: {found}. Name the one "
             "with the audio files, as in `--column path=Datei`."
         )
+
+
+def _require_one_speaker(table: pd.DataFrame, options: ReadOptions) -> None:
+    """Else the same audio would be learned once for each."""
+    if "path" in table and "speaker" in table:
+        whole = table[table["annotation"] == ""] if "annotation" in table else table
+        clips = [column for column in ("path", "start", "end", "channel") if column in table]
+        if len(shared := whole[whole.duplicated(clips) & ~whole.duplicated([*clips, "speaker"])]):
+            options.note(
+                FAULT,
+                f"The sheet lists several speakers in {listing(shared['recording'].unique())}, and "
+                "nothing says when each speaks. Run `isogloss prepare` to find their turns.",
+            )
 
 
 def _recording_ids(paths: pd.Series) -> pd.Series:

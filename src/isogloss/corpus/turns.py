@@ -1,190 +1,169 @@
 """Turns a table of annotated recordings into a table of the chosen tiers' turns."""
 
-import re
 from collections import Counter
-from collections.abc import Collection, Sequence
-from fnmatch import fnmatchcase
-from functools import lru_cache
+from collections.abc import Collection, Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
 
 import pandas as pd
 
-from isogloss.base.errors import Finding, InputError
+from isogloss.base.errors import InputError
 from isogloss.base.names import folded
-from isogloss.base.wording import listing
-from isogloss.corpus.annotations import UNTRANSCRIBED, Tier, read_tiers
-from isogloss.corpus.cells import FAULT
-from isogloss.corpus.corpus import ORIGIN
-from isogloss.corpus.tables import MOST_ROWS, too_many_rows
-
-# Names for a part in an interview or a kind of tier, which say nothing of who speaks.
-ROLE = re.compile(
-    r"([a-z]?|inf|informant|int|interviewe[er]|speaker|spk|sp|gp|participant|subject|voice|default"
-    r"|tier|tie|text|words?|phones?|phrases?|utterances?|transcription|orth?|chi|mot)[ _-]?0?\d?"
-)
-type Row = dict[str, str]
+from isogloss.base.threads import parallel
+from isogloss.base.wording import counted, listing
+from isogloss.corpus.annotations import Tier
+from isogloss.corpus.corpus import MICROPHONES, ORIGIN
+from isogloss.corpus.microphones import Microphone, own_microphones, speaker_of
+from isogloss.corpus.options import ReadOptions
+from isogloss.corpus.roles import role_names
+from isogloss.corpus.text import MOST_ROWS, too_many_rows
+from isogloss.corpus.tier_choice import Annotated, Row, choose_tiers
 
 
 def expand_turns(
     recordings: pd.DataFrame,
     patterns: Sequence[str],
     listed: Collection[str],
-    findings: list[Finding],
+    personal: Collection[str],
+    options: ReadOptions,
 ) -> pd.DataFrame:
     """One row for each turn in each row's `annotation`. Rows without one stay as they are.
 
-    `listed` holds the folded ids on the user's sheets.
+    `listed` has the folded ids on the user's sheets, and `personal` the columns that describe them.
     """
     rows = recordings.to_dict("records")
-    chosen = _choose([row for row in rows if row["annotation"]], patterns, listed, findings)
-    files = Counter(name for name, _ in {(_name(tier), id(row)) for row, tier in chosen})
-    total = len({id(row) for row, _ in chosen})
-    roles = {
-        name
-        for name, count in files.items()
-        if folded(name) not in listed
-        and (ROLE.fullmatch(folded(name)) or count > max(total / 2, 2))
-    }
-    unnamed = {_name(tier) for row, tier in chosen if not row.get("speaker")}
-    if recurring := sorted(name for name in roles & unnamed if files[name] > 1):
-        message = (
-            f"Each recording's '{listing(recurring)}' is read as a different speaker. If someone "
-            "is in several recordings, add a sheet with the columns `recording` and `speaker`."
-        )
-        findings.append(Finding("speakers-by-recording", message))
-    voices = Counter(file for _, file in {(_name(tier), id(row)) for row, tier in chosen})
-
+    annotated = choose_tiers([row for row in rows if row["annotation"]], patterns, listed, options)
+    roles = _roles(annotated, listed, options)
     turns = [
         {**row, "speaker": row.get("speaker") or row["recording"]}
         for row in rows
         if not row["annotation"]
     ]
-    if turns and chosen:
-        message = (
+    if turns and annotated:
+        options.note(
+            "unannotated",
             "These recordings have no annotation, and are used whole: "
             f"{listing(r['recording'] for r in turns)}. If others speak in them, run `isogloss "
-            "prepare`."
+            "prepare`.",
         )
-        findings.append(Finding("unannotated", message))
-    for row, tier in chosen:
-        name, owner, alone = (
-            _name(tier),
-            row.get("speaker") or row["recording"],
-            voices[id(row)] == 1,
-        )
-        if alone and (
-            name in roles
-            or row.get("speaker")
-            or (folded(owner) in listed and folded(name) not in listed)
-        ):
-            name = owner
-        elif name in roles:
-            name = f"{owner}/{name}"
-        # Words that only have their parent's times make one turn.
-        for (start, end), parts in groupby(tier.turns, key=lambda turn: turn[:2]):
-            text = " ".join(part.text for part in parts).replace(UNTRANSCRIBED, "")
-            where = f"{row['annotation']}, tier '{tier.name}' at {start:g} s"
-            turns.append(
-                {
-                    **row,
-                    "speaker": name,
-                    "tier": tier.name,
-                    "start": repr(max(start, 0)),
-                    "end": repr(end),
-                    "text": text,
-                    ORIGIN: where,
-                }
-            )
-        if len(turns) > MOST_ROWS:
-            raise too_many_rows("The corpus")
+    for recording, microphones in zip(annotated, _microphones(annotated, options), strict=True):
+        for tier in recording.chosen:
+            row = _row_of(tier, recording, roles, listed, personal)
+            if own := microphones.get(speaker_of(tier)):
+                row["path"] = own.path
+            if (
+                not row.get("channel")
+                and (side := own.channel if own else tier.channel) is not None
+            ):
+                row["channel"] = str(side)
+            turns += _turns(tier, row, options)
+            if len(turns) > MOST_ROWS:
+                raise too_many_rows("The corpus")
     if not turns:
         raise InputError(
-            "\n".join(finding.message for finding in findings)
+            "\n".join(finding.message for finding in options.findings)
             or "The annotations hold no turns. Choose another tier."
         )
-    return pd.DataFrame(turns, dtype=str).fillna("")
+    return pd.DataFrame(turns, dtype=str).fillna("").drop(columns=MICROPHONES, errors="ignore")
 
 
-def _name(tier: Tier) -> str:
-    return tier.speaker or tier.name
-
-
-def _choose(
-    rows: list[Row], patterns: Sequence[str], listed: Collection[str], findings: list[Finding]
-) -> list[tuple[Row, Tier]]:
-    chosen, unclear, seen = [], [], Counter[str]()
-    read = lru_cache(1)(read_tiers)
-    for row in rows:
-        path = Path(row["annotation"])
-        try:
-            tiers = [
-                tier for tier in read(path) if any(turn.end_s > turn.start_s for turn in tier.turns)
-            ]
-        except InputError as error:
-            findings.append(Finding(FAULT, str(error)))
-            continue
-        if path.suffix.lower() == ".rttm" and len({tier.media for tier in tiers}) > 1:
-            tiers = [
-                tier
-                for tier in tiers
-                if folded(tier.media[0]) == folded(row["recording"].rpartition("/")[2])
-            ]
-        seen.update(
-            {f"'{tier.name}'" + (f" ({tier.speaker})" if tier.speaker else "") for tier in tiers}
+def _roles(annotated: list[Annotated], listed: Collection[str], options: ReadOptions) -> set[str]:
+    casts: dict[Path, set[str]] = {}
+    for recording in annotated:
+        row = recording.rows[0]
+        casts.setdefault(Path(row["annotation"], row["recording"]), set()).update(
+            tier.person for tier in recording.chosen
         )
-        wanted = patterns or ([row["tier"]] if row.get("tier") else [])
-        picked = (
-            [tier for tier in tiers if _matches(tier, wanted)]
-            if wanted
-            else _obvious(tiers, path, listed)
+    roles = role_names(casts, listed)
+    unnamed = Counter(
+        name
+        for one in annotated
+        if not one.rows[0].get("speaker")
+        for name in {t.person for t in one.chosen}
+    )
+    if recurring := sorted(name for name in roles if unnamed[name] > 1):
+        options.note(
+            "speakers-by-recording",
+            f"Each recording's '{listing(recurring)}' is read as a different speaker. If someone "
+            "is in several recordings, add a sheet with the columns `recording` and `speaker`.",
         )
-        if picked is None:
-            unclear.append(path.name)
-        elif not picked:
-            which = f"no tier like {listing(wanted)}" if wanted else "no tier"
-            findings.append(
-                Finding(
-                    "no-turns",
-                    f"{path}: it has {which} with text, and is left out. Its tiers with text are: "
-                    f"{listing(tier.name for tier in tiers) or 'none'}.",
+    return roles
+
+
+def _row_of(
+    tier: Tier,
+    recording: Annotated,
+    roles: set[str],
+    listed: Collection[str],
+    personal: Collection[str],
+) -> Row:
+    """With the tier's speaker, and with what the tables say of that speaker alone."""
+    name, row = tier.person, recording.rows[0]
+    by_name = {folded(row.get("speaker", "").rpartition("/")[2]): row for row in recording.rows}
+    if folded(name) in by_name:
+        return dict(by_name[folded(name)])
+    if len(recording.rows) > 1 or any(
+        folded(other.person) in by_name for other in recording.tiers if other.main
+    ):
+        row = row | dict.fromkeys([*personal, "speaker"], "")
+    owner, alone = (
+        row.get("speaker") or row["recording"],
+        len({t.person for t in recording.chosen}) == 1,
+    )
+    if alone and (
+        name in roles
+        or row.get("speaker")
+        or (folded(owner) in listed and folded(name) not in listed)
+    ):
+        name = owner
+    elif name in roles:
+        name = f"{owner}/{name}"
+    return row | {"speaker": name}
+
+
+def _microphones(annotated: list[Annotated], options: ReadOptions) -> list[dict[str, Microphone]]:
+    def find(recording: Annotated) -> tuple[dict[str, Microphone], str]:
+        row = recording.rows[0]
+        stated = row.get("channel") or any(tier.channel is not None for tier in recording.tiers)
+        if not row.get("path") or (stated and not row.get(MICROPHONES)):
+            return {}, ""
+        return own_microphones((row.get(MICROPHONES) or row["path"]).split("\n"), recording.tiers)
+
+    found, told = list(parallel(find, annotated)), dict[str, list[str]]()
+    for recording, (own, evidence) in zip(annotated, found, strict=True):
+        row = recording.rows[0]
+        for name in dict.fromkeys(map(speaker_of, recording.chosen)):
+            if name in own or row.get(MICROPHONES):
+                source = own.get(name, Microphone(row["path"]))
+                told.setdefault(evidence * (name in own), []).append(
+                    f"{name} in {row['recording']} from {source}"
                 )
-            )
-        chosen += [(row, tier) for tier in picked or ()]
-    if unclear or (patterns and seen and not chosen):
+    for evidence, cases in told.items():
         cause = (
-            f"It is unclear which tier holds the informant in {listing(unclear, 3)}"
-            if unclear
-            else f"No tier is like {listing(patterns)}"
+            f"Speakers are cut from their own microphones, going by {evidence}"
+            if evidence
+            else "Nothing says whose each of the linked recordings is, so the first is used"
         )
-        tiers_found = listing(
-            (f"{name} in {count}" if len(rows) > 1 else name for name, count in seen.most_common()),
-            40,
+        options.note(
+            "microphones",
+            f"{cause}: {listing(cases)}. If that is wrong, list the recordings in a table with "
+            "`path`, `annotation`, `tier` and `channel`; the channel may be `mix`.",
         )
-        raise InputError(
-            f"{cause}. Choose with --tier, which takes patterns such as 'INF*'. The tiers are: "
-            f"{tiers_found}."
-        )
-    if idle := [p for p in patterns if not any(_matches(tier, [p]) for _, tier in chosen)]:
-        findings.append(
-            Finding("unmatched", f"No tier is like {listing(idle)}. Check the pattern.")
-        )
-    return chosen
+    return [own for own, _ in found]
 
 
-def _matches(tier: Tier, patterns: Sequence[str]) -> bool:
-    """By its name; or by its speaker, if it is that speaker's main tier. `*` is every main tier."""
-    if list(patterns) == ["*"]:
-        return tier.main
-    names = [folded(tier.name), *([folded(tier.speaker)] if tier.main and tier.speaker else [])]
-    return any(name == p or fnmatchcase(name, p) for name in names for p in map(folded, patterns))
-
-
-def _obvious(tiers: list[Tier], path: Path, listed: Collection[str]) -> list[Tier] | None:
-    main = [tier for tier in tiers if tier.main]
-    if any(tier.name.lower().startswith("ref") for tier in main):  # they hold ids, not speech
-        return None
-    on_sheet = [tier for tier in main if folded(_name(tier)) in listed]
-    if on_sheet and len(set(map(_name, on_sheet))) == len(on_sheet):
-        return on_sheet
-    return main if len(main) <= 1 or path.suffix.lower() == ".rttm" else None
+def _turns(tier: Tier, row: Row, options: ReadOptions) -> Iterator[Row]:
+    row, where = row | {"tier": tier.name}, f"{row['annotation']}, tier '{tier.name}'"
+    # Words that only have their parent's times make one turn.
+    for (start, end), parts in groupby(tier.turns_in(row.get("path", "")), lambda turn: turn[:2]):
+        text = " ".join(part.text for part in parts).strip()
+        times = {"start": repr(max(start, 0)), "end": repr(end)}
+        yield {**row, **times, "text": text, ORIGIN: f"{where} at {start:g} s"}
+    if "path" not in row:  # a corpus of text needs no times
+        yield from ({**row, "text": text, ORIGIN: where} for text in tier.untimed)
+    elif tier.untimed:
+        options.note(
+            "untimed",
+            f"{where}: {counted(len(tier.untimed), 'utterance')} without times cannot be cut from "
+            "the recording. Align the transcript, or run `isogloss prepare` on the audio alone.",
+        )

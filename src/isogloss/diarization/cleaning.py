@@ -11,13 +11,13 @@ import numpy as np
 from isogloss.audio.clip import RATE, AudioError, Clip, Transform
 from isogloss.audio.decode import read_blocks, resample
 from isogloss.audio.transforms import Gain
+from isogloss.base import spans
 from isogloss.base.arrays import Array
 from isogloss.base.errors import Finding, InputError, needs_extra
 from isogloss.base.names import as_list
 from isogloss.base.progress import tell
 from isogloss.base.threads import parallel
 from isogloss.base.wording import listing
-from isogloss.diarization import spans
 
 INTERVIEWER = "interviewer"
 STEPS = (INTERVIEWER, "music", "noise", "loudness")  # in the order in which they run

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from isogloss.audio.clip import RATE, Clip
+from isogloss.base import spans
 from isogloss.base.arrays import Array, spread_over, unit_length
 from isogloss.base.clusters import k_means
-from isogloss.diarization import spans
 from isogloss.diarization.chunks import FIRST_CENTRE, FRAME_S, HOP, LENGTH, STEP, Chunk, hear_chunks
 
 MOST_VOICES = 6

@@ -7,8 +7,8 @@ import numpy as np
 from isogloss.audio.clip import RATE, SHORTEST_S, VAD_FRAME_S, Clip
 from isogloss.audio.inspection import Meter
 from isogloss.audio.vad import Vad, is_speech
+from isogloss.base import spans
 from isogloss.base.arrays import Array
-from isogloss.diarization import spans
 from isogloss.diarization.diarizer import diarize
 from isogloss.diarization.pyannote import diarize_with
 from isogloss.diarization.speaker_embedding import WIDTH, speaker_embedding

@@ -7,9 +7,9 @@ from typing import Any
 import pandas as pd
 
 from isogloss.audio.clip import Clip
+from isogloss.base import spans
 from isogloss.base.files import MANIFEST, relative
 from isogloss.corpus.tables import write_csv
-from isogloss.diarization import spans
 from isogloss.diarization.cleaning import INTERVIEWER, cleaned, parse_steps
 from isogloss.diarization.cutting import Lengths
 from isogloss.diarization.interviews import Interview

@@ -9,9 +9,9 @@ import numpy as np
 
 from isogloss.audio.clip import RATE, Clip
 from isogloss.audio.decode import read
+from isogloss.base import spans
 from isogloss.base.arrays import Array
 from isogloss.base.errors import InputError, needs_extra
-from isogloss.diarization import spans
 
 USUAL = "pyannote/speaker-diarization-community-1"
 

@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 
 from isogloss.audio.clip import VAD_FRAME_S, Clip
+from isogloss.base import spans
 from isogloss.base.arrays import Array
 from isogloss.base.errors import InputError
 from isogloss.base.names import distinct_stems, folded
 from isogloss.corpus.annotations import Turn, read_tiers
 from isogloss.corpus.corpus import ORIGIN, Corpus
-from isogloss.diarization import spans
 from isogloss.diarization.cleaning import INTERVIEWER, parse_steps
 from isogloss.diarization.cutting import Lengths, cut
 from isogloss.diarization.interviews import Interview
@@ -114,12 +114,11 @@ def other_tiers(recording: Recording, kept: Collection[str]) -> dict[str, list[T
     files = {Path(name) for name in recording.rows.get("annotation", ()) if name}
     tiers = (tier for file in files for tier in read_tiers(file) if tier.main)
     # An RTTM file may describe many recordings.
-    own = (
-        t
-        for t in tiers
-        if len(t.media) != 1 or folded(Path(t.media[0]).stem) == folded(recording.name)
-    )
-    return {t.name: _without_overlap(t.turns, math.inf) for t in own if t.name not in kept}
+    own = (t for t in tiers if folded(t.recording) in ("", folded(recording.name)))
+    audio = str(recording.clip.audio)
+    return {
+        t.name: _without_overlap(t.turns_in(audio), math.inf) for t in own if t.name not in kept
+    }
 
 
 def _without_overlap(marked: Iterable[tuple[float, float, str]], duration_s: float) -> list[Turn]:

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from isogloss.audio.clip import AudioError, Clip
+from isogloss.base import spans
 from isogloss.base.arrays import Array
 from isogloss.corpus.corpus import ORIGIN, Corpus
-from isogloss.diarization import spans
 from isogloss.diarization.diarizer import diarize
 
 PAUSE_S = 1.0  # a voice's turns are one stretch across pauses up to this long

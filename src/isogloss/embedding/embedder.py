@@ -13,6 +13,7 @@ from isogloss.audio.inspection import Inspection, Meter, inspected
 from isogloss.audio.vad import Window
 from isogloss.base.arrays import Array, Arrays
 from isogloss.base.errors import InputError
+from isogloss.base.progress import tell
 from isogloss.diarization.cleaning import cleaned
 from isogloss.embedding.ngrams import NgramPooling, texts_by_speaker
 from isogloss.embedding.sounds import SoundPooling
@@ -114,7 +115,9 @@ class Embedder:
             if observer:
                 observer(*pair)
 
-        return embedding, inspected(partial(self.frames, clip), take)
+        inspection = inspected(partial(self.frames, clip), take)
+        tell(inspection.flaws(clip.audio))
+        return embedding, inspection
 
     def stats(self, *windows: WindowFeatures) -> SufficientStats:
         seconds = sum(window.seconds for window in windows)

@@ -116,7 +116,7 @@ class Explainer:
             return found
         span_s = clip.start_s, clip.start_s + duration_s
         sounds, at = (
-            self._phones.find(annotation, speaker, span_s, windows, attribution),
+            self._phones.find(annotation, str(clip.audio), speaker, span_s, windows, attribution),
             attribution.peaks(),
         )
         times_s = (clip.start_s + attribution.times_s[at].astype(float)).round(3)

@@ -62,13 +62,16 @@ class PhoneFinder:
     def find(
         self,
         annotation: Path | None,
+        audio: str,
         speaker: str | None,
         span_s: tuple[float, float],
         windows: Sequence[Window],
         attribution: Attribution,
     ) -> Sounds:
         if annotation and (
-            turns := _phone_tier(annotation, annotation.stat().st_mtime_ns, self._tier, speaker)
+            turns := _phone_tier(
+                annotation, annotation.stat().st_mtime_ns, self._tier, speaker, audio
+            )
         ):
             first = bisect_right(turns, span_s[0], key=lambda turn: turn.end_s)
             return Sounds("phone", turns[first : bisect_left(turns, (span_s[1],))])
@@ -105,7 +108,9 @@ def unit_name(unit: int) -> str:
 
 
 @lru_cache(maxsize=8)
-def _phone_tier(path: Path, _version: int, pattern: str | None, speaker: str | None) -> list[Turn]:
+def _phone_tier(
+    path: Path, _version: int, pattern: str | None, speaker: str | None, audio: str
+) -> list[Turn]:
     tiers, patterns = read_tiers(path), [pattern.casefold()] if pattern else USUAL_TIERS
     fitting = [t for t in tiers if any(fnmatchcase(t.name.casefold(), p) for p in patterns)]
     if not pattern:  # a tier of "segments" may as well hold sentences
@@ -123,4 +128,4 @@ def _phone_tier(path: Path, _version: int, pattern: str | None, speaker: str | N
             f"{path} has the tiers {listing(tier.name for tier in tiers)}. Name the one that "
             "holds the phones with --phone-tier."
         )
-    return fitting[0].turns if fitting else []
+    return fitting[0].turns_in(audio) if fitting else []

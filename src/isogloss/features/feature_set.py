@@ -22,7 +22,7 @@ from isogloss.base.wording import listing
 from isogloss.corpus.corpus import ORIGIN, Corpus
 from isogloss.corpus.duplicates import find_originals
 from isogloss.corpus.splits import linked
-from isogloss.corpus.usable import unusable_findings, usable_rows
+from isogloss.corpus.usable import audio_findings, usable_rows
 from isogloss.diarization.cleaning import cleaned_alike
 from isogloss.features.augmentation import plan_copies
 from isogloss.features.cache import ClipCache, Entry
@@ -73,7 +73,7 @@ class FeatureSet:
 
     def findings(self) -> list[Finding]:
         if self.cache:
-            return unusable_findings(self.table, self.inspections)
+            return audio_findings(self.table, self.inspections)
         return text_findings(self.table[~self.usable])
 
     def groups(self, unit: str) -> Array:

@@ -128,6 +128,7 @@ class Model:
 
         corpus, options = as_corpus(corpus), PredictOptions.of(self.labels, prior, min_confidence)
         with self.features(corpus) as features, single_threaded_blas():
+            tell([*corpus.remarks, *(f for f in features.findings() if f.kind == "flawed-audio")])
             speakers = corpus.table.groupby("speaker", sort=False).indices
             answers = features.map(
                 lambda rows: self._speaker(features, rows, options), speakers.values()

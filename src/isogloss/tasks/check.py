@@ -12,13 +12,13 @@ from isogloss.base.errors import Finding, InputError
 from isogloss.base.files import PathLike
 from isogloss.base.progress import track
 from isogloss.base.threads import parallel
-from isogloss.corpus.cells import FAULT
 from isogloss.corpus.corpus import COORDINATES, Corpus, is_known
 from isogloss.corpus.duplicates import find_originals
 from isogloss.corpus.labels import label_findings, require_learnable
+from isogloss.corpus.options import FAULT
 from isogloss.corpus.reading import as_corpus
 from isogloss.corpus.sources import Source
-from isogloss.corpus.usable import unusable_findings
+from isogloss.corpus.usable import audio_findings
 from isogloss.evaluation.audit import audit
 from isogloss.features.feature_set import text_findings
 from isogloss.model.forecast import Forecast, forecast
@@ -60,7 +60,7 @@ def check(
     if "path" in table and len(table):
         heard = parallel(silero_vad().inspect, corpus.clips(), ahead=64)
         inspections = list(track(heard, "Listening", len(corpus)))
-        findings += unusable_findings(table, inspections)
+        findings += audio_findings(table, inspections)
     elif "text" in table:
         findings += text_findings(table[table["text"].str.strip() == ""])
     findings += [

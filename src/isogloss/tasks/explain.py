@@ -23,8 +23,8 @@ from isogloss.base.threads import parallel
 from isogloss.corpus.annotations import Turn
 from isogloss.corpus.cells import stacked
 from isogloss.corpus.corpus import POSITION, Corpus
-from isogloss.corpus.folders import annotation_beside
 from isogloss.corpus.given import Given, sort_out
+from isogloss.corpus.links import annotation_beside
 from isogloss.corpus.tables import write_csv
 from isogloss.diarization.writing import write_textgrid
 from isogloss.explanation.explainer import Explained, Explainer

@@ -10,6 +10,7 @@ import pandas as pd
 from isogloss.audio.clip import AudioError, Clip
 from isogloss.audio.silero import silero_vad
 from isogloss.audio.vad import Vad
+from isogloss.base import spans
 from isogloss.base.arrays import Array
 from isogloss.base.errors import Finding, InputError, abridged
 from isogloss.base.files import PathLike, whole_folder
@@ -19,7 +20,6 @@ from isogloss.base.wording import listing
 from isogloss.corpus.corpus import Corpus
 from isogloss.corpus.reading import as_corpus, read_corpus
 from isogloss.corpus.sources import Source
-from isogloss.diarization import spans
 from isogloss.diarization.cleaning import parse_steps
 from isogloss.diarization.cutting import Lengths
 from isogloss.diarization.interviews import Interview, listen

@@ -1,9 +1,7 @@
-"""Reads JSON manifests: Lhotse's cuts and supervisions, and a Hugging Face `metadata.jsonl`."""
+"""Reads JSON manifests: NeMo's, Lhotse's, and a Hugging Face `metadata.jsonl`."""
 
-import gzip
 import re
-import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,52 +9,54 @@ import msgspec
 import pandas as pd
 
 from isogloss.base.errors import InputError
-from isogloss.corpus.corpus import ORIGIN, column_name
-from isogloss.corpus.paths import locate, locate_all, refuse_command
-from isogloss.corpus.tables import MOST_BYTES, MOST_ROWS, read_text, rename
+from isogloss.corpus.corpus import ORIGIN
+from isogloss.corpus.formats.geojson import sites_of
+from isogloss.corpus.options import ReadOptions
+from isogloss.corpus.paths import locate, refuse_command
+from isogloss.corpus.tables import from_records, plain_cells
+from isogloss.corpus.text import MOST_BYTES, MOST_ROWS, read_text, too_many_rows
 
 type Item = dict[str, Any]
 
 
-def read_manifest(path: Path, columns: Mapping[str, str]) -> pd.DataFrame:
-    if not (items := _items(path)):
+def read(path: Path, options: ReadOptions) -> list[pd.DataFrame]:
+    if not (items := _items(path, options)):
         raise InputError(f"{path} lists no clips. Write it again.")
     try:
         first = items[0][1]
+        if first.get("type") == "FeatureCollection":
+            return [sites_of(first, path, options)]
         if "sources" in first:  # recordings: their supervisions say who speaks
             for where, recording in items:
                 _source(recording, None, where, path.parent)
-            return read_manifest(_sibling(path, "recordings", "supervisions", needed=True), columns)
+            return read(_sibling(path, "recordings", "supervisions", needed=True), options)
         if "supervisions" in first or "tracks" in first:
-            return rename(_frame(_cuts(items, path.parent)), columns)
-        if "recording_id" in first:
-            return rename(_frame(_supervisions(items, path)), columns)
-        table = rename(_frame({**_labels(item), ORIGIN: where} for where, item in items), columns)
+            rows = list(_cuts(items, path.parent))
+        elif "recording_id" in first:
+            rows = list(_supervisions(items, path, options))
+        else:  # NeMo reads a `duration` from the file's start, unless there is an offset
+            nemo = {"offset": "0"} if "audio_filepath" in first and "start" not in first else {}
+            rows = [{**nemo, **plain_cells(item), ORIGIN: where} for where, item in items]
     except (LookupError, TypeError, AttributeError) as error:
         raise InputError(
-            f"{path} is no manifest of Lhotse's or Hugging Face's ({error!r}). Write it again."
+            f"{path} is no manifest of NeMo's, Lhotse's or Hugging Face's ({error!r}). Write it "
+            "again."
         ) from error
-    return table.assign(path=locate_all(table["path"], path.parent)) if "path" in table else table
+    if not rows:
+        raise InputError(f"{path} lists no supervisions. Add them to the cuts.")
+    return [from_records(rows, options)]
 
 
-def _items(path: Path) -> list[tuple[str, Any]]:
+def _items(path: Path, options: ReadOptions) -> list[tuple[str, Any]]:
+    """Of one list, or of one on each line: NeMo calls that `.json` too."""
+    text = read_text(path, options, MOST_ROWS if ".jsonl" in path.suffixes else MOST_BYTES)
     try:
-        text = read_text(path, MOST_ROWS if ".jsonl" in path.suffixes else MOST_BYTES)
-        items = (
-            msgspec.json.Decoder().decode_lines(text)
-            if ".jsonl" in path.suffixes
-            else msgspec.json.decode(text, type=list)
-        )
-    except (
-        msgspec.DecodeError,
-        gzip.BadGzipFile,
-        EOFError,
-        zlib.error,
-        RecursionError,
-    ) as error:
-        raise InputError(
-            f"{path} is damaged, or is no list in JSON ({error}). Write it again."
-        ) from error
+        values = msgspec.json.Decoder().decode_lines(text)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise InputError(f"{path} is damaged, or is no JSON ({error}). Write it again.") from error
+    items = values[0] if len(values) == 1 and isinstance(values[0], list) else values
+    if len(items) > MOST_ROWS:
+        raise too_many_rows(path)
     return [(f"{path}, item {number}", item) for number, item in enumerate(items, 1)]
 
 
@@ -80,17 +80,19 @@ def _cuts(items: list[tuple[str, Item]], folder: Path) -> Iterator[Item]:
             end = cut["start"] + min(part["start"] + part["duration"], cut["duration"])
             source = _source(cut["recording"], part.get("channel"), where, folder)
             yield {
-                **_labels(cut.get("custom") or {}),
+                **plain_cells(cut.get("custom") or {}),
                 **_supervision(part, start, end, where),
                 **source,
             }
 
 
-def _supervisions(items: list[tuple[str, Item]], path: Path) -> Iterator[Item]:
+def _supervisions(
+    items: list[tuple[str, Item]], path: Path, options: ReadOptions
+) -> Iterator[Item]:
     """Without their recordings, supervisions are a corpus of transcripts."""
     sibling = _sibling(path, "supervisions|sups", "recordings")
     recordings = (
-        {item["id"]: (where, item) for where, item in _items(sibling)}
+        {item["id"]: (where, item) for where, item in _items(sibling, options)}
         if sibling != path and sibling.is_file()
         else {}
     )
@@ -107,8 +109,8 @@ def _supervision(part: Item, start: float, end: float, where: str) -> Item:
         key: part[key] for key in ("speaker", "text", "language", "gender") if key in part
     }
     return {
-        **_labels(part.get("custom") or {}),
-        **_labels(labels),
+        **plain_cells(part.get("custom") or {}),
+        **plain_cells(labels),
         "start": repr(round(start, 6)),
         "end": repr(round(end, 6)),
         ORIGIN: where,
@@ -131,13 +133,3 @@ def _source(recording: Item, channel: int | list[int] | None, where: str, folder
     one = len(wanted) == 1 and wanted[0] in source["channels"] and len(source["channels"]) > 1
     side = str(source["channels"].index(wanted[0])) if one else ""
     return {"path": str(locate(source["source"], folder.absolute(), moved=True)), "channel": side}
-
-
-def _labels(item: Item) -> Item:
-    return {
-        column_name(k): str(v).strip() for k, v in item.items() if isinstance(v, str | int | float)
-    }
-
-
-def _frame(rows: Iterator[Item]) -> pd.DataFrame:
-    return pd.DataFrame(list(rows), dtype=str).fillna("")

@@ -6,16 +6,18 @@ import pandas as pd
 
 from isogloss.base.errors import InputError
 from isogloss.corpus.corpus import ORIGIN, column_name
+from isogloss.corpus.options import ReadOptions
 from isogloss.corpus.paths import locate, refuse_command
-from isogloss.corpus.tables import read_lines
+from isogloss.corpus.tables import rename
+from isogloss.corpus.text import read_lines
 
 NO_LABELS = {"utt", "spk", "dur", "num_frames", "num_samples", "uniq", "warp"}
 
 
-def read_kaldi(folder: Path) -> pd.DataFrame:
+def read(scp: Path, options: ReadOptions) -> list[pd.DataFrame]:
     """Files called `utt2NAME` and `spk2NAME` become the column NAME."""
-    recordings = {}
-    for name, (source, where) in _entries(folder / "wav.scp").items():
+    folder, recordings = scp.parent, {}
+    for name, (source, where) in _entries(scp, options).items():
         if source.endswith("|") or source.startswith("|") or "://" in source or source == "-":
             raise refuse_command(where)
         # Kaldi's paths start from the recipe's folder, which lies some way above.
@@ -26,7 +28,7 @@ def read_kaldi(folder: Path) -> pd.DataFrame:
     rows = {name: {"path": path, ORIGIN: where} for name, (path, where) in recordings.items()}
     if (folder / "segments").is_file():
         rows = {}
-        for name, (rest, where) in _entries(folder / "segments").items():
+        for name, (rest, where) in _entries(folder / "segments", options).items():
             recording, *times = rest.split() or [""]
             if recording not in recordings or len(times) < 2:
                 raise InputError(
@@ -41,6 +43,8 @@ def read_kaldi(folder: Path) -> pd.DataFrame:
                 ORIGIN: where,
             }
 
+    if not rows:
+        raise InputError(f"{folder} lists no clips. Write its files again.")
     table = pd.DataFrame.from_dict(rows, orient="index")
     files = {"speaker": folder / "utt2spk", "text": folder / "text"}
     files |= {
@@ -51,14 +55,16 @@ def read_kaldi(folder: Path) -> pd.DataFrame:
     for column, path in files.items():
         keys = table.get("speaker") if path.name.startswith("spk2") else table.index
         if path.is_file() and keys is not None:
-            table[column] = keys.map({key: value for key, (value, _) in _entries(path).items()})
-    return table.fillna("").reset_index(drop=True)
+            table[column] = keys.map(
+                {key: value for key, (value, _) in _entries(path, options).items()}
+            )
+    return [rename(table.fillna("").astype(str).reset_index(drop=True), options.columns)]
 
 
-def _entries(path: Path) -> dict[str, tuple[str, str]]:
+def _entries(path: Path, options: ReadOptions) -> dict[str, tuple[str, str]]:
     """By its first word, the rest of each line and where it stands."""
     entries: dict[str, tuple[str, str]] = {}
-    for where, line in read_lines(path):
+    for where, line in read_lines(path, options):
         key, *rest = line.split(maxsplit=1)
         if key in entries:
             raise InputError(f"{where}: '{key}' is listed twice. Remove one of the lines.")
