@@ -38,7 +38,7 @@ def damaged(content: bytes) -> bytes:
     )
     for _ in range(rng.randint(1, 3)):
         at = rng.randrange(len(pieces))
-        pieces[at] = rng.choice([rng.choice(ODD), rng.choice(pieces), pieces[at] * 50])
+        pieces[at] = rng.choice([rng.choice(ODD), rng.choice(pieces), pieces[at][:200] * 50])
     return b"".join(pieces[: None if rng.random() < 0.9 else at])
 
 

@@ -54,7 +54,7 @@ def choose_places(sites: pd.DataFrame, names: PlaceNames) -> Iterator[Choice]:
             gaps = gaps + _gaps_km(own, to_vectors(hints), 1) / usual_km
         odds = np.array([m.weight * (m.place.population + 500) ** 0.5 for m in own])
         order = np.argsort(-odds / (1 + gaps) ** 3, kind="stable").tolist()
-        best, is_far = own[order[0]], gaps[order[0]] > FAR
+        best, is_far = own[order[0]], gaps[order[0]] > FAR and others.sum() > NEIGHBOURS
         candidates = [own[at].place for at in order[:MOST_CANDIDATES]]
         if best.weight == REMOTE or (is_far and best.weight < OTHER_NAME):
             yield Choice(None, "only other names were found", candidates)

@@ -29,7 +29,9 @@ def read(path: Path, options: ReadOptions) -> list[pd.DataFrame]:
             if file.metadata.num_rows > MOST_ROWS:
                 raise too_many_rows(path)
             rows = list(_rows(file, path))
-    except (ArrowException, ValueError, LookupError, TypeError) as error:
+    except (ArrowException, OSError, ValueError, LookupError, TypeError) as error:
+        if getattr(error, "errno", None):  # the disk's fault, and not the file's
+            raise
         raise InputError(
             f"{path} is damaged, or is no Parquet file ({error}). Download it again."
         ) from error
