@@ -13,6 +13,7 @@ from isogloss.audio.clip import RATE
 from isogloss.audio.decode import read, resample
 from isogloss.audio.silero import silero_vad
 from isogloss.base.threads import parallel
+from isogloss.corpus.duplicates import find_originals
 from isogloss.evaluation.audit import audit
 from isogloss.evaluation.comparison import compare_clips
 from isogloss.evaluation.engine import Engine
@@ -64,7 +65,7 @@ def conditions(data):
         return next(
             (
                 f.message
-                for f in audit(table, heard, ["dialect"])
+                for f in audit(table, heard, ["dialect"], find_originals(heard))
                 if f.kind == "recording-conditions"
             ),
             "",

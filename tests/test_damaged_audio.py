@@ -66,3 +66,13 @@ def test_speech_on_a_second_track_is_heard(speech, tmp_path):
             frame.sample_rate, frame.pts = 16_000, 0
             file.mux([*track.encode(frame), *track.encode(None)])
     np.testing.assert_allclose(read(Clip(tmp_path / "a.mov")), speech.clip(-1, 1), atol=1e-3)
+
+
+@pytest.mark.parametrize(("name", "codec"), [("a.flac", "flac"), ("a.mka", "flac")])
+def test_what_follows_a_hole_keeps_its_time(speech, tmp_path, name, codec):
+    content = bytearray(write_audio(tmp_path / name, speech, codec=codec, rate=44_100).read_bytes())
+    content[len(content) // 4 : len(content) // 3] = bytes(len(content) // 3 - len(content) // 4)
+    (tmp_path / name).write_bytes(content)
+    seconds, said = checked(tmp_path / name)
+    assert seconds == pytest.approx(6, abs=0.05)
+    assert "became silence" in said

@@ -17,6 +17,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_score
 
 import isogloss
+from isogloss.audio.clip import Clip
 from isogloss.audio.decode import read
 from isogloss.audio.inputs import is_batch
 
@@ -145,3 +146,9 @@ def test_the_classifier_takes_arrays_and_any_labels_and_always_guesses(accents, 
         classifier.predict([waves[0], "gone.wav"])
     with pytest.raises(isogloss.InputError, match="one label and one speaker for each"):
         classifier.fit(waves, labels[1:])
+
+
+def test_a_tables_row_keeps_its_span(model, unheard):
+    path = unheard.table["path"][0]
+    part = model.embed(read(Clip(Path(path), 0.5, 2)), 16_000)
+    np.testing.assert_array_equal(model.embed({"path": path, "start": 0.5, "end": 2}), part)

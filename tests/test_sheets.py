@@ -78,7 +78,7 @@ def test_a_code_page_is_found_or_named(tmp_path, encoding, labels, named):
     (tmp_path / "a.csv").write_bytes(text.encode(encoding))
     corpus = isogloss.read_corpus(tmp_path / "a.csv", encoding=encoding if named else None)
     assert list(corpus.table["dialect"]) == labels
-    is_guess = not named and encoding not in ("cp1252", "utf-16")
+    is_guess = not named and encoding != "utf-16"
     assert ("encoding" in kinds(corpus.findings)) == is_guess
 
 
@@ -163,3 +163,23 @@ def test_a_name_that_fits_a_pattern_in_two_ways_is_refused(tmp_path):
         isogloss.read_corpus(tmp_path, pattern="{site}_{speaker}_{item}")
     corpus = isogloss.read_corpus(tmp_path, pattern="{site}_{speaker:d}_{item}")
     assert rows(corpus, "site", "speaker") == [["mo_rana", "12"]]
+
+
+@pytest.mark.parametrize(
+    "sheet",
+    [
+        "site,lat,NS,lon,EW\nVoss,51.5,S,6.5,W\nLom,1,N,2,E",
+        "site,Latitude (S),Longitude (W)\nVoss,51.5,6.5\nLom,1,2",
+        "id,site,lat,lon\n2,Voss,-51.5,-6.5\n1,Lom,1,2",
+    ],
+)
+def test_a_sheet_of_sites_places_its_speakers(tmp_path, sheet):
+    table = pd.DataFrame({"speaker": [1, 2], "site": ["Voss", "Lom"], "text": "ja"})
+    (tmp_path / "sites.csv").write_text(sheet)
+    corpus = isogloss.read_corpus(table, sheets=tmp_path / "sites.csv")
+    assert rows(corpus, "site", "latitude", "longitude")[0] == ["Voss", -51.5, -6.5]
+
+
+def test_times_that_are_not_read_are_named():
+    table = pd.DataFrame({"path": ["a.wav"], "speaker": "a", "start_sample": 16_000})
+    assert "start_sample" in message(isogloss.read_corpus(table).findings, "unused-column")

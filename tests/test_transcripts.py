@@ -65,6 +65,7 @@ def test_numbered_roles_are_other_people_in_each_recording(tmp_path, word):
         tiers = {f"{word}1": [(0, 1, "ja")], f"{word}2": [(1, 2, "nei")]}
         textgrid(tmp_path / f"{name}.TextGrid", tiers)
     assert isogloss.read_corpus(tmp_path, tiers="*").table["speaker"].nunique() == 4
+    assert isogloss.read_corpus(tmp_path, tiers="*2").table["speaker"].nunique() == 2
 
 
 def test_each_speaker_is_cut_from_their_own_file_at_its_offset(tmp_path):
@@ -85,3 +86,28 @@ def test_each_speaker_is_cut_from_the_channel_that_hears_them_best(
     write_audio(tmp_path / "talk.wav", *sides)
     table = isogloss.read_corpus(textgrid(tmp_path / "talk.TextGrid", TALK), tiers="*").table
     assert (list(table["channel"]) if "channel" in table else None) == channels
+
+
+def test_a_missing_microphone_is_not_made_up_for_by_another(tmp_path):
+    touch(tmp_path, "mic_ola.wav", "camera.mp4")
+    elan(tmp_path / "talk", TALK, [("mic_ola.wav", 0), ("mic_kari.wav", 0), ("camera.mp4", 0)])
+    assert rows(isogloss.read_corpus(tmp_path, tiers="*"), "speaker", "path") == [
+        ["KARI", str(tmp_path / "mic_kari.wav")],
+        ["OLA", str(tmp_path / "mic_ola.wav")],
+    ]
+
+
+def test_chat_has_a_turn_for_each_bullet_and_none_for_an_event(tmp_path):
+    touch(tmp_path, "tape.wav")
+    said = "first \x151000_2000\x15\n\tthen &=laughs more"
+    chat(tmp_path / "tape", {"OLA": [(7, 8, said), (9, 10, "&=coughs"), (11, 12, "xxx")]})
+    found = rows(isogloss.read_corpus(tmp_path), "start", "end", "text")
+    assert found == [[1, 2, "first"], [7, 8, "then more"], [11, 12, ""]]
+
+
+def test_overlap_with_the_interviewer_is_named(tmp_path):
+    touch(tmp_path, "tape.wav")
+    textgrid(tmp_path / "tape.TextGrid", {"INT": [(0, 4, "so")], "INF": [(1, 9, "[p]a")]})
+    corpus = isogloss.read_corpus(tmp_path, tiers="INF")
+    assert rows(corpus, "text") == [["[p]a"]]
+    assert "3 s of INF" in message(corpus.findings, "overlap")

@@ -49,7 +49,9 @@ class Student(torch.nn.Module):
         """Each module that has layers, with the name of their number in the configuration."""
         raise NotImplementedError
 
-    def heard(self, output: Any, labels: torch.Tensor, *inputs: torch.Tensor) -> torch.Tensor:
+    def scored_steps(
+        self, output: Any, labels: torch.Tensor, *inputs: torch.Tensor
+    ) -> torch.Tensor:
         """Which of the outputs are no padding."""
         raise NotImplementedError
 
@@ -64,7 +66,7 @@ class Student(torch.nn.Module):
         output = self.run(self.model, *batch)
         if not self.teacher:
             return output.loss
-        heard = self.heard(output, *batch)
+        heard = self.scored_steps(output, *batch)
         with torch.no_grad():
             taught = self.run(self.teacher.eval(), *batch).logits
         ours, theirs = (
@@ -142,7 +144,9 @@ class WhisperStudent(Student):
         parts = self.model.model
         return [(parts.encoder, "encoder_layers"), (parts.decoder, "decoder_layers")]
 
-    def heard(self, output: Any, labels: torch.Tensor, *inputs: torch.Tensor) -> torch.Tensor:
+    def scored_steps(
+        self, output: Any, labels: torch.Tensor, *inputs: torch.Tensor
+    ) -> torch.Tensor:
         return labels != IGNORED
 
     def run(self, model: Any, labels: torch.Tensor, *inputs: torch.Tensor) -> Any:
@@ -205,7 +209,9 @@ class CtcStudent(Student):
     def stacks(self) -> list[tuple[Any, str]]:
         return [(self.model.base_model.encoder, "num_hidden_layers")]
 
-    def heard(self, output: Any, labels: torch.Tensor, *inputs: torch.Tensor) -> torch.Tensor:
+    def scored_steps(
+        self, output: Any, labels: torch.Tensor, *inputs: torch.Tensor
+    ) -> torch.Tensor:
         return inputs[1][:, :: round(STEP_S * RATE)][:, : output.logits.shape[1]]
 
     def save(self, folder: Path) -> None:

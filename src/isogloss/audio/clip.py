@@ -38,16 +38,22 @@ class Samples:
     @classmethod
     def of(cls, samples: ArrayLike, rate: int | None) -> Samples:
         """Take floats or PCM integers, with the channels on either axis."""
-        values = np.asarray(samples)
+        try:
+            values = np.asarray(samples)
+        except ValueError:  # its parts differ in shape
+            values = np.asarray(None)
         if values.ndim not in (1, 2) or values.dtype.kind not in "fiu":
             raise InputError(
                 "Give a file, its bytes, samples of shape (time,) or (time, channels), a Hugging "
-                "Face row, or a list of those. For a corpus, use `predict_speakers`."
+                "Face row, or a list of those. Give a rate as `rate=`, or in a row with `array` "
+                "and `sampling_rate`. For a corpus, use `predict_speakers`."
             )
         if rate is None or not 1_000 <= rate <= 768_000:
             raise InputError("Samples need their rate in hertz, such as rate=16000.")
         if values.dtype.kind != "f":
-            full_scale = 2.0 ** (8 * values.dtype.itemsize - 1)
+            # A list of 16-bit samples becomes an array of 64 bits.
+            is_narrow = values.dtype.kind == "i" and np.abs(values).max(initial=0) <= 2**15
+            full_scale = 2.0 ** (8 * min(values.dtype.itemsize, 2 if is_narrow else 8) - 1)
             values = values / full_scale - (values.dtype.kind == "u")
         if values.ndim == 1 or not values.size:
             values = values.reshape(-1, 1)
@@ -91,7 +97,7 @@ class Clip:
 
 def parse_channel(name: str | int | None) -> int | None:
     word = str(name).strip().lower().removesuffix(".0")
-    if name is None or word == "mix":
+    if name is None or word in ("mix", "average"):
         return None
     if word.isdecimal():
         return int(word)

@@ -33,6 +33,10 @@ def is_batch(given: Any) -> bool:
 
 def as_clip(given: Any, rate: int | None = None, channel: int | str | None = None) -> Clip:
     clip = Clip(_audio(given, rate), channel=parse_channel(channel))
+    if isinstance(given, Mapping) and isinstance(clip.audio, Path):  # a row of a corpus's table
+        start, end, side = (_stated(given, name) for name in ("start", "end", "channel"))
+        side = clip.channel if side is None else parse_channel(side)
+        return Clip(clip.audio, float(start or 0), end and float(end), side)
     if isinstance(clip.audio, Samples) and channel is None:
         length, channels = clip.audio.values.shape
         if channels > MOST_CHANNELS:
@@ -41,6 +45,10 @@ def as_clip(given: Any, rate: int | None = None, channel: int | str | None = Non
                 f"{length:,} samples. If it is a batch, give `list(array)`; else name a `channel`."
             )
     return clip
+
+
+def _stated(row: Mapping[str, Any], name: str) -> Any:
+    return None if str(row.get(name)).lower() in ("", "none", "nan") else row[name]
 
 
 def _audio(given: Any, rate: int | None) -> Path | FileContent | Samples:

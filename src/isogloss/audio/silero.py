@@ -15,7 +15,7 @@ from isogloss.base.cache import cached_graph
 from isogloss.base.graph import Graph
 
 WEIGHTS = Path(__file__).with_name("silero.safetensors")
-VERSION = 1  # raise it when the weights or their graph change, to retire the cached one
+VERSION = 2  # raise it when the weights or their graph change, to retire the cached one
 STRIDES = (1, 2, 2, 1)
 
 
@@ -25,7 +25,7 @@ def silero_vad() -> Vad:
 
 
 def _build_graph() -> bytes:
-    """Maps VAD frames, as `ticks` of shape (n, 576), and the state `h`, `c` to `speech`.
+    """Maps VAD `frames` of shape (n, 576), and the state `h`, `c` to `speech`.
 
     Saved models hold this graph, so its names stay.
     """
@@ -33,7 +33,7 @@ def _build_graph() -> bytes:
     graph = Graph()
 
     # Four overlapping spectra of each VAD frame, mirrored at its end.
-    mirrored = graph("Pad", "ticks", [0, 0, 0, 64], mode="reflect")
+    mirrored = graph("Pad", "frames", [0, 0, 0, 64], mode="reflect")
     pieces = [graph("Slice", mirrored, [at], [at + 256], [1]) for at in range(0, 512, 128)]
     frames = graph("Reshape", graph("Concat", *pieces, axis=1), [-1, 256])
     basis = weights["encoder.feature_extractor.forward_basis_buffer"][:, 0].T
@@ -58,7 +58,7 @@ def _build_graph() -> bytes:
     value = graph("Relu", graph("Reshape", value, [-1, 128]))
     last = weights["decoder.conv1d.weight"].reshape(128, 1), weights["decoder.conv1d.bias"]
     graph("Sigmoid", graph.linear(value, *last), outputs=["speech"])
-    return graph.serialise(["ticks", "h", "c"], ["speech", "next_h", "next_c"])
+    return graph.serialise(["frames", "h", "c"], ["speech", "next_h", "next_c"])
 
 
 def _unrolled(kernel: Array, steps: int, stride: int) -> Array:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any, BinaryIO, Literal
 
 LONGEST_OGG_PAGE = 65_307
+LAST_PAGE = 4  # a flag in its header
 SLACK = 1024  # bytes by which careless writers miss a length
 OPEN_ENDED = 0x7FFF0000  # a program that writes to a pipe leaves a huge length in the header
 TAGS = (b"ID3", b"TAG", b"APETAGEX", b"LYRICS")
@@ -40,17 +41,29 @@ def is_cut_off(track: Any, file: BinaryIO, reached_s: float) -> bool:
     if kind == "asf" and (at := head.find(ASF_PROPERTIES)) > 0:
         return size + SLACK < int.from_bytes(head[at + 40 : at + 48], "little")
     if kind == "ogg":
-        tail = _bytes_at(file, size - LONGEST_OGG_PAGE, LONGEST_OGG_PAGE)
-        page = tail[tail.rfind(b"OggS\0") :]
+        page = _last_page(file)
         return len(page) < 27 or len(page) < 27 + page[26] + sum(page[27 : 27 + page[26]])
     if kind == "mp3":
         return size + SLACK < _mp3_size(file, head)
     return kind in TIMED and reached_s < _stated_s(track) - 0.3
 
 
-def ends_abruptly(track: Any, last_sizes: Sequence[int]) -> bool:
+def _last_page(file: BinaryIO) -> bytes:
+    tail = _bytes_at(file, file.seek(0, os.SEEK_END) - LONGEST_OGG_PAGE, LONGEST_OGG_PAGE)
+    return tail[tail.rfind(b"OggS\0") :]
+
+
+def is_chained(file: BinaryIO) -> bool:
+    """Whether an Ogg file ends in another stream than it starts with."""
+    head = _bytes_at(file, 0, 18)
+    return head.startswith(b"OggS") and head[14:] != _last_page(file)[14:18]
+
+
+def ends_abruptly(track: Any, file: BinaryIO, last_sizes: Sequence[int]) -> bool:
     """For a stream that promises nothing, by the sizes of its last packets."""
     container, (*before, last) = track.container, last_sizes or [0]
+    if container.format.name == "ogg":
+        return not _last_page(file)[5] & LAST_PAGE
     if container.format.name == "mpegts" and all(container.size % n for n in (188, 192, 204)):
         return True
     even = track.codec_context.codec.canonical_name in EVEN_FRAMES and len(before) > 1

@@ -36,6 +36,7 @@ class Vad:
     def __init__(self, graph: bytes) -> None:
         self.graph = graph
         self._session = open_session(graph)
+        self._input = self._session.get_inputs()[0].name  # saved models have their own graph
 
     def __reduce__(self) -> tuple[type[Vad], tuple[bytes]]:
         return Vad, (self.graph,)
@@ -56,7 +57,7 @@ class Vad:
                 ::VAD_FRAME
             ]
             heard = heard * np.float32(0.5 / peak if peak > AUDIBLE else 1)
-            speech, h, c = self._session.run(None, {"ticks": heard, "h": h, "c": c})
+            speech, h, c = self._session.run(None, {self._input: heard, "h": h, "c": c})
             yield frames, speech[:, 0]
 
     def windows(

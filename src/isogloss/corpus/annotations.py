@@ -1,8 +1,8 @@
 """An annotation file's tiers, whatever its format."""
 
 import struct
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from isogloss.corpus.formats.registry import ANNOTATIONS, MOST_ANNOTATION_BYTES,
 from isogloss.corpus.options import ReadOptions
 
 UNTRANSCRIBED = "<speech>"  # marks a turn whose words are unknown, since a blank one is a pause
+NOBODY = "no speaker"  # the tier of what a transcript gives to none
 
 
 class Turn(NamedTuple):
@@ -47,15 +48,20 @@ class Tier:
     untimed: tuple[str, ...] = ()  # utterances that have no times
     recording: str = ""  # in a file that describes several
     channel: int | None = None
+    labels: Mapping[str, str | None] = field(default_factory=dict)  # of its speaker
 
     @property
     def person(self) -> str:
-        return self.speaker or self.name
+        """Aligners call a speaker's tiers `NAME - words` and `NAME - phones`."""
+        return self.speaker or self.name.removesuffix(" - words").removesuffix(" - phones")
 
     def offset_in(self, audio: str | Path) -> float:
         """A recording that the file does not link is taken for the first that it does."""
-        own = [m for m in self.media if folded(Path(audio).stem) in map(folded, m.stems)]
-        return next((media.offset_s for media in (*own, *self.media)), 0.0)
+        return next((media.offset_s for media in (*self.links_to(audio), *self.media)), 0.0)
+
+    def links_to(self, audio: str | Path) -> list[Media]:
+        names = folded(Path(audio).name), folded(Path(audio).stem)
+        return [m for name in names for m in self.media if name in map(folded, m.stems)]
 
     def turns_in(self, audio: str | Path) -> list[Turn]:
         """With the times of this recording."""

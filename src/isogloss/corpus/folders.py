@@ -56,8 +56,9 @@ def read_folder(source: Path, sheets: Collection[Path], options: ReadOptions) ->
         )
 
     near = sounds if source.is_dir() or not notes else filter(is_recording, folder.iterdir())
-    rows, used = _annotated(notes, Links(near, notes, options.encoding), folder, bool(sounds))
-    stems = {file.with_suffix("") for file in used - set(notes)}
+    links = Links(near, notes, options.encoding)
+    rows, used = _annotated(notes, links, folder, bool(sounds))
+    stems = {file.with_suffix("") for file in (used - set(notes)) | links.linked}
     plain = [sound for sound in sounds if sound.with_suffix("") not in stems]
     rows += [(sound.with_suffix(""), {"path": str(sound)}) for sound in plain]
     unused = sorted(set(files) - used - set(plain) - {sheet.absolute() for sheet in sheets})

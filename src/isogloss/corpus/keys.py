@@ -28,8 +28,8 @@ class Sheet:
             rows = rows.drop(columns="recording", errors="ignore")
             rows = rows.rename(columns={"path": "recording"})
         ids = [column for column in IDS if column in rows]
-        if ids == ["name"] and "site" in rows and rows["site"].is_unique:
-            ids = []
+        if ids and "site" in rows and rows["site"].is_unique:
+            ids = [] if ids == ["name"] or _moves_speakers(rows, ids[0], table) else ids
         if not {"recording", "speaker"} & set(rows) and not ids and "recording" in table:
             rows = rows.rename(
                 columns=dict.fromkeys(_naming(rows, table["recording"]), "recording")
@@ -100,6 +100,16 @@ def _fit(ids: pd.Series, cells: pd.Series) -> tuple[float, float]:
     """The share of the ids that are among the cells, and that of all values which are in both."""
     one, other = ({folded(name) for name in side.unique()} - {""} for side in (ids, cells))
     return len(one & other) / max(len(one), 1), len(one & other) / max(len(one | other), 1)
+
+
+def _moves_speakers(sheet: pd.DataFrame, ids: str, table: pd.DataFrame) -> bool:
+    """Whether a sheet's ids must be its sites', since as speakers' they would be elsewhere."""
+    if not {"speaker", "site"} <= set(table):
+        return False
+    homes = dict(zip(sheet[ids].map(folded), sheet["site"].map(folded), strict=True))
+    pairs = table.loc[table["site"] != "", ["speaker", "site"]].drop_duplicates().map(folded)
+    moved = pairs["speaker"].map(homes) != pairs["site"]
+    return bool(pairs["site"].isin(set(homes.values())).mean() > 0.5 and moved.mean() > 0.5)
 
 
 def _naming(sheet: pd.DataFrame, recordings: pd.Series) -> list[str]:

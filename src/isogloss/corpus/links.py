@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from isogloss.audio.containers import SUFFIXES
 from isogloss.base.errors import InputError
 from isogloss.base.names import folded, on_disk
 from isogloss.corpus.annotations import Media, read_tiers
@@ -20,7 +21,7 @@ class Links:
     """Looks by the annotation's own name, and then by the names that it gives."""
 
     def __init__(self, sounds: Iterable[Path], notes: Iterable[Path], encoding: str | None) -> None:
-        self._encoding = encoding
+        self._encoding, self.linked = encoding, set[Path]()  # all that any note has named
         self._copies: dict[tuple[Path, str], list[Path]] = {}
         for sound in sounds:
             self._copies.setdefault(_place(sound), []).append(sound)
@@ -39,9 +40,13 @@ class Links:
             tiers = []
         if len(names := dict.fromkeys(tier.recording for tier in tiers)) > 1:
             return {name: list(filter(None, [self._by_stem(note, name)])) for name in names}
-        found = (self._linked(note, media) for tier in tiers[:1] for media in tier.media)
-        linked = list({folded(file.stem): file for file in found if file}.values())
+        found = {media: self._linked(note, media) for tier in tiers[:1] for media in tier.media}
+        self.linked.update(filter(None, found.values()))
+        linked = list({folded(file.stem): file for file in found.values() if file}.values())
         linked = [file for file in linked if file.suffix.lower() not in VIDEOS] or linked[:1]
+        # A speaker whose own file is missing must not be cut from another's.
+        lost = (note.parent / m.stems[1] for m, file in found.items() if m.stems and not file)
+        linked += [file for file in lost if linked and file.suffix.lower() in SUFFIXES - VIDEOS]
         if own and ((len(linked) < 2 and own.suffix.lower() not in VIDEOS) or not linked):
             return {note.stem: [own]}
         return {note.stem: [best_copy(self._copies.get(_place(f), [f])) or f for f in linked]}

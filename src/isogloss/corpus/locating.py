@@ -59,7 +59,7 @@ def choose_places(sites: pd.DataFrame, names: PlaceNames) -> Iterator[Choice]:
         if best.weight == REMOTE or (is_far and best.weight < OTHER_NAME):
             yield Choice(None, "only other names were found", candidates)
         else:
-            doubt = _doubt(site, best, len(own), is_far, listed < MOSTLY)
+            doubt = _doubt(site, best, len(own), is_far, bool(listed < MOSTLY))
             yield Choice(best.place, doubt, candidates if doubt else [])
 
 
@@ -73,7 +73,7 @@ def _doubt(site: str, best: Match, count: int, is_far: bool, are_hamlets: bool) 
         return "it is far from the other sites"
     if best.weight < USUAL or folded(bare) not in map(folded, best.place.names):
         return "the place is usually spelled otherwise"
-    if (len(bare) <= SHORT or qualifier or are_hamlets) and best.place.population < TOWN:
+    if qualifier or ((len(bare) <= SHORT or are_hamlets) and best.place.population < TOWN):
         return "a smaller place may have this name too"
     return ""
 

@@ -29,6 +29,7 @@ def locate_all(names: pd.Series, folder: Path) -> pd.Series:
         if os.path.isfile(path := locate(name, folder)):
             return str(path)
         alike = files_by_name(on_disk(path.parent)).get(folded(path.name), [])
+        alike = [file for file in alike if file.stem == path.name] or alike
         fitting = filter(is_annotation if names.name == "annotation" else is_recording, alike)
         return str(best_copy(fitting) or path)
 

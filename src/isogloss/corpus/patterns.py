@@ -31,7 +31,7 @@ def with_fields(table: pd.DataFrame, options: ReadOptions) -> pd.DataFrame:
     if not (files := [column for column in ("path", "annotation") if column in table]):
         raise InputError("The corpus names no files, so there is nothing to match. Drop --pattern.")
     shortest, longest = (_compiled(pattern, lazy) for lazy in (True, False))
-    fitting, unfit = {}, dict[str, None]()
+    fitting, unfit, guessed = {}, dict[str, None](), dict[str, None]()
     for row, origin, *paths in table[[ORIGIN, *files]].itertuples():
         ends = [end for path in paths for end in _endings(path, pattern.count("/") + 1)]
         if not (fit := next(filter(None, map(shortest.fullmatch, ends)), None)):
@@ -43,6 +43,7 @@ def with_fields(table: pd.DataFrame, options: ReadOptions) -> pd.DataFrame:
         )
         if one == other or "" in names:  # `*` takes whatever the fields leave
             fitting[row] = one
+            guessed |= {} if one == other else {f"{fit[0]} as {'/'.join(one.values())}": None}
         else:
             options.note(
                 FAULT,
@@ -55,12 +56,21 @@ def with_fields(table: pd.DataFrame, options: ReadOptions) -> pd.DataFrame:
         raise InputError(
             "".join(first) or f"No name fits '{pattern}'. They are like: {listing(unfit, 3)}."
         )
+    if guessed:
+        options.note(
+            "ambiguous-names",
+            f"These fit '{pattern}' in several ways, and `*` takes all that it can: "
+            f"{listing(guessed)}. If that is wrong, give a field its form, such as {{speaker:d}}.",
+        )
     if unfit:
         options.note(
             "unmatched", f"These do not fit '{pattern}', and are left out: {listing(unfit)}."
         )
     fields = pd.DataFrame.from_dict(fitting, orient="index", dtype=str)
-    table = table.loc[fields.index].assign(**fields).reset_index(drop=True)
+    copied = {column_name(ours): column_name(theirs) for ours, theirs in options.columns.items()}
+    copies = {ours: fields[theirs] for ours, theirs in copied.items() if theirs in fields}
+    table = table.loc[fields.index].assign(**{**fields, **copies}).reset_index(drop=True)
+    table.attrs["named"] = {*table.attrs.get("named", ()), *copies}
     for group in named[: named.index("speaker")] if "speaker" in named else ():
         if group in ("site", "dialect"):
             tell_namesakes_apart(table, group, options)

@@ -6,15 +6,16 @@ from collections.abc import Iterable
 from isogloss.corpus.annotations import UNTRANSCRIBED, Turn
 
 NO_SPEECH = (
-    r"(?:(?:long|short|lange|kurze)[ _-]?)?(?:pau[sz][ae]?s?|pauza|sil|sp|sl|eps|p|silen[ct]\w*"
-    r"|stil[lt]e|tauko|пауза|no[ _-]?speech|laugh\w*|lach\w*|rires?|risas?|risos?|latter|skratt"
-    r"|смех|cough\w*|hust\w*|toux|breath(?:e|s|ing)?|inhale|exhale|atme\w*|sigh\w*|noises?|ns"
-    r"|geräusch\w*|bruits?|ruidos?|rumore|musi[ck]|musique)"
+    r"(?:(?:long|short|lange|kurze)[ _-]?)?(?:pau[sz][ae]?s?|pauza|sil|eps|silen[ct]\w*"
+    r"|stil[lt]e|tauko|пауза|no[ _-]?speech|laugh\w*|lach(?:t|en|end)?|rires?|risas?|risos?"
+    r"|latter|skratt|смех|cough\w*|huste[tn]|toux|breath(?:e|s|ing)?|inhale|exhale|atme\w*|sigh\w*"
+    r"|noises?|geräusch\w*|bruits?|ruidos?|rumore|musi[ck]|musique)"
 )
 LENGTH = r"(?:(?:ca\.?\s*)?\d+(?:[.,]\d+)?\s*(?:m?s|se[ck]\w*)?\.?)"
 MARK = re.compile(
-    rf"[(\[<{{]{{1,2}}\s*(?:(?:{LENGTH}\s*)?{NO_SPEECH}[\s:_=]*{LENGTH}?|\.{{1,3}}|…|-{{1,3}}"
-    rf"|(?=[\d.,]*[.,s])\.?{LENGTH})\s*[)\]>}}]{{1,2}}|(?<!\S)#+(?!\S)",
+    rf"[(\[<{{]{{1,2}}\s*(?:(?:{LENGTH}\s*)?{NO_SPEECH}[\s:_=]*+{LENGTH}?|\.{{1,3}}|…|-{{1,3}}"
+    rf"|(?=[\d.,]*[.,s])\.?{LENGTH})\s*[)\]>}}]{{1,2}}|(?<!\S)(?:#+|°h+|h+°)(?!\S)"
+    r"|[<{](?:p|sp|sl|ns|lg|br|cg|ls)[>}]",  # in square brackets, these would be phones
     re.IGNORECASE,
 )
 # These are marks only where they fill a turn. Aligners and Praat's own detector write them.

@@ -31,6 +31,8 @@ NUMBER = r"[ _#.-]{0,2}(?:0{0,2}\d|(?<![a-z])[a-z])?"
 ROLE = re.compile(f"(?:{SHORT}|{INTERVIEWERS}|{INFORMANTS}|{LAYERS}){NUMBER}")
 NUMBERED = re.compile(r"([^\W\d_]{4,}|[^\W\x00-\x7f]+)[ _#.-]{0,2}(\d{1,2})")
 
+type Casts = Mapping[Path, Collection[str]]  # names by file
+
 
 def is_interviewer(tier: Tier) -> bool:
     names = [tier.role] if tier.role else [tier.name, tier.speaker]
@@ -45,10 +47,10 @@ def is_layer(tier: Tier) -> bool:
     return bool(re.fullmatch(f"(?:{LAYERS}){NUMBER}", folded(tier.person)))
 
 
-def role_names(casts: Mapping[Path, Collection[str]], listed: Collection[str]) -> set[str]:
-    """The names that stand for another person in each file. `casts` has the names by file."""
+def role_names(casts: Casts, everyone: Casts, listed: Collection[str]) -> set[str]:
+    """Those of the chosen names that stand for another person in each file."""
     files = Counter(name for names in casts.values() for name in names)
-    counted = _counted_afresh(casts)
+    counted = _counted_afresh(everyone)
     return {
         name
         for name, count in files.items()
@@ -57,7 +59,7 @@ def role_names(casts: Mapping[Path, Collection[str]], listed: Collection[str]) -
     }
 
 
-def _counted_afresh(casts: Mapping[Path, Collection[str]]) -> set[str]:
+def _counted_afresh(casts: Casts) -> set[str]:
     """In any language: a word that is numbered 1, 2 and so on in each of several files."""
     series: dict[str, dict[Path, dict[int, str]]] = {}
     for file, names in casts.items():

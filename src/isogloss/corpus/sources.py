@@ -6,9 +6,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from isogloss.audio.containers import SUFFIXES
 from isogloss.base.errors import InputError
-from isogloss.base.files import PathLike
+from isogloss.base.files import MANIFEST, PathLike
 from isogloss.base.names import on_disk
 from isogloss.corpus.corpus import ORIGIN
 from isogloss.corpus.error_cells import without_errors
@@ -80,6 +79,8 @@ def _indexed(folder: Path, indexes: list[Path], options: ReadOptions) -> pd.Data
         tables = [
             table.assign(split=index.parent.name)
             if "split" not in table or index.stem == "metadata"
+            else table.assign(subset=table.get("subset", index.parent.name))
+            if index.suffix == ".parquet"
             else table
             for table, index in zip(tables, indexes, strict=True)
         ]
@@ -87,8 +88,10 @@ def _indexed(folder: Path, indexes: list[Path], options: ReadOptions) -> pd.Data
     if len(table) > MOST_ROWS:
         raise too_many_rows(folder)
     listed, folder = set(map(os.path.normpath, table.get("path", ()))), folder.absolute()
-    sounds = (file for file in files_under(folder) if file.suffix.lower() in SUFFIXES)
-    unlisted = sorted(file for file in sounds if os.path.normpath(file) not in listed)
+    listed |= set(map(os.path.normpath, table.get("annotation", ())))
+    others = (file for file in files_under(folder) if os.path.normpath(file) not in listed)
+    is_ours = (folder / MANIFEST).exists()
+    unlisted = sorted(f for f in others if not is_ours and (is_annotation(f) or is_recording(f)))
     options.findings.extend(passed_over(folder, unlisted, f"not listed in {indexes[0].name}"))
     return table
 

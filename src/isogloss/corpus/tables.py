@@ -32,10 +32,12 @@ SYNONYMS = {
     "text": ("sentence", "transcript", "transcription"),
     "start": ("start_time", "start_s", "begin"),
     "end": ("end_time", "end_s", "stop"),
+    "channel": ("channel_selector",),
+    "annotation": ("rttm_filepath",),
     "latitude": ("lat",),
     "longitude": ("lon", "lng", "long"),
 }
-OURS = {*SYNONYMS, "dialect", "site", "channel", "recording", "item", COORDINATES}
+OURS = {*SYNONYMS, "dialect", "site", "recording", "item", COORDINATES}
 # The apostrophe that `write_csv` puts before text that a spreadsheet would run.
 FORMULA = r"(?=[=+\-@\t\r])"
 

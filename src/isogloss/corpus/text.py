@@ -60,7 +60,7 @@ def read_text(path: Path, options: ReadOptions, most_lines: int = MOST_BYTES) ->
             f"{path}, line {line}: the text is not in the encoding {encoding}. Save the file as "
             "UTF-8, or name its encoding with --encoding."
         ) from error
-    if not options.encoding and chosen not in UNICODE and {chosen, ranked[0]} != {"cp1252"}:
+    if not options.encoding and chosen not in UNICODE and words:
         samples = listing((word[:30].decode(chosen, "ignore") for word in words[:5]), 5)
         options.note(
             "encoding",

@@ -10,7 +10,7 @@ from pathlib import Path
 from isogloss.base.errors import InputError
 from isogloss.base.names import folded
 from isogloss.base.wording import listing
-from isogloss.corpus.annotations import Tier, read_tiers
+from isogloss.corpus.annotations import NOBODY, Tier, read_tiers
 from isogloss.corpus.options import FAULT, ReadOptions
 from isogloss.corpus.pauses import without_pauses
 from isogloss.corpus.roles import is_informant, is_interviewer
@@ -74,21 +74,23 @@ def _with_tiers(rows: list[Row], options: ReadOptions) -> Iterator[tuple[list[Ro
         recordings.setdefault(key, []).append(row)
 
     @lru_cache(1)
-    def speech(path: str) -> list[Tier]:
-        tiers = (replace(t, turns=without_pauses(t.turns)) for t in read_tiers(Path(path), options))
-        return [t for t in tiers if t.untimed or any(end > start for start, end, _ in t.turns)]
+    def speech(path: str) -> dict[str, list[Tier]]:
+        """By recording, since a file may describe several."""
+        found: dict[str, list[Tier]] = {}
+        for tier in read_tiers(Path(path), options):
+            tier = replace(tier, turns=without_pauses(tier.turns))
+            if tier.untimed or any(end > start for start, end, _ in tier.turns):
+                found.setdefault(folded(tier.recording), []).append(tier)
+        return found
 
     for (path, recording, *_), own in recordings.items():
         try:
-            tiers = speech(path)
+            found = speech(path)
         except InputError as error:
             options.note(FAULT, str(error))
             continue
-        if len({tier.recording for tier in tiers}) > 1:
-            tiers = [
-                t for t in tiers if folded(t.recording) == folded(recording.rpartition("/")[2])
-            ]
-        yield own, tiers
+        name = folded(recording.rpartition("/")[2]) if len(found) != 1 else next(iter(found))
+        yield own, found.get(name, [])
 
 
 def _described(tier: Tier) -> str:
@@ -128,6 +130,16 @@ def _remark(found: list[Annotated], patterns: Sequence[str], options: ReadOption
         options.note(
             "interviewer-kept",
             f"These tiers are the interviewer's, but were asked for: {listing(kept)}.",
+        )
+    unowned = (one for one in found if any(t.name == NOBODY and t.turns for t in one.tiers))
+    if files := [Path(one.rows[0]["annotation"]).name for one in unowned]:
+        options.note("no-speaker", f"Turns that name no speaker are left out of: {listing(files)}.")
+    layered = (one for one in found if len({t.person for t in one.chosen}) < len(one.chosen))
+    if names := sorted({tier.name for one in layered for tier in one.chosen}):
+        options.note(
+            "several-tiers",
+            f"Several tiers of one speaker are read as speech: {listing(names)}. If some hold "
+            "notes or translations, choose the others by name with --tier.",
         )
     left = {
         tier.name

@@ -12,10 +12,15 @@ from isogloss.corpus.numbers import NO_NUMBER, parse_seconds
 from isogloss.corpus.options import ReadOptions
 
 HEADING = re.compile(
+    r"(?:(?:seg|segment|utt|utterance|turn|clip)_?)?"
     r"(?:(?P<start>start|begin|onset|[tx]min|sttime)|(?P<end>end|stop|[tx]max|entime)"
     r"|(?P<offset>offset)|(?P<duration>dur|duration))(?:_?time)?[_.-]*[(\[]?"
     r"(?:s|secs?|seconds|ss\.msec|hh:mm:ss\.ms|(?P<ms>ms|msecs?|milliseconds))?[)\]]?"
 )
+TIME_LIKE = re.compile(
+    r"(?:.*[\W_])?(?:start|begin|onset|offset|from|von|anfang|beginn|d[eé]but|ini[cz]io)(?:[\W_].*)?"
+)
+GROUPED = r"[1-9]\d{0,2}(?:,\d{3})+"
 
 
 class Column(NamedTuple):
@@ -25,7 +30,16 @@ class Column(NamedTuple):
 
 def with_spans(table: pd.DataFrame, options: ReadOptions) -> pd.DataFrame:
     """A `duration` makes a span only beside a start. Alone, it describes the whole file."""
+    if not {"path", "recording", "annotation"} & set(table):  # a speaker's `onset` is an age
+        return table
     found = _time_columns(table)
+    alike = (c for c in table if TIME_LIKE.fullmatch(c) and table[c].str.match(r"\d").any())
+    if "start" not in table and not found.keys() & {"start", "offset"} and (unused := list(alike)):
+        options.note(
+            "unused-column",
+            f"{table[ORIGIN].iat[0].rpartition(', ')[0]}: `{unused[0]}` is not read as a time, so "
+            "whole files are used. For parts of them, give `start` and `end` in seconds.",
+        )
     if "offset" in found and "start" not in found:
         found["start"] = found.pop("offset")
     elif "offset" in found and "onset" in found["start"].name and "end" not in found:
@@ -56,9 +70,13 @@ def _time_columns(table: pd.DataFrame) -> dict[str, Column]:
     for match in sorted(matches, key=lambda match: match[0] not in ("start", "end")):
         kind = next(kind for kind in ("start", "end", "offset", "duration") if match[kind])
         cells, values = table[match[0]], {}
+        has_points = cells.str.contains(".", regex=False).any()
         for text in cells.unique():
             with suppress(InputError):
-                values[text] = parse_seconds(text) / (1000 if match["ms"] else 1)
+                if not re.fullmatch(GROUPED, text):
+                    values[text] = parse_seconds(text) / (1000 if match["ms"] else 1)
+                elif match["ms"] or not has_points:  # else the comma is ambiguous, and is a fault
+                    values[text] = float(text.replace(",", "")) / 1000
         seconds = cells.map(values).astype(float)
         # An `onset` may as well be a syllable's.
         if (

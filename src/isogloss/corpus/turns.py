@@ -13,6 +13,7 @@ from isogloss.base.threads import parallel
 from isogloss.base.wording import counted, listing
 from isogloss.corpus.annotations import Tier
 from isogloss.corpus.corpus import MICROPHONES, ORIGIN
+from isogloss.corpus.crosstalk import note_crosstalk
 from isogloss.corpus.microphones import Microphone, own_microphones, speaker_of
 from isogloss.corpus.options import ReadOptions
 from isogloss.corpus.roles import role_names
@@ -46,7 +47,9 @@ def expand_turns(
             f"{listing(r['recording'] for r in turns)}. If others speak in them, run `isogloss "
             "prepare`.",
         )
-    for recording, microphones in zip(annotated, _microphones(annotated, options), strict=True):
+    found = _microphones(annotated, options)
+    note_crosstalk([one for one, own in zip(annotated, found, strict=True) if not own], options)
+    for recording, microphones in zip(annotated, found, strict=True):
         for tier in recording.chosen:
             row = _row_of(tier, recording, roles, listed, personal)
             if own := microphones.get(speaker_of(tier)):
@@ -69,12 +72,12 @@ def expand_turns(
 
 def _roles(annotated: list[Annotated], listed: Collection[str], options: ReadOptions) -> set[str]:
     casts: dict[Path, set[str]] = {}
+    everyone: dict[Path, set[str]] = {}
     for recording in annotated:
-        row = recording.rows[0]
-        casts.setdefault(Path(row["annotation"], row["recording"]), set()).update(
-            tier.person for tier in recording.chosen
-        )
-    roles = role_names(casts, listed)
+        file = Path(recording.rows[0]["annotation"], recording.rows[0]["recording"])
+        casts.setdefault(file, set()).update(tier.person for tier in recording.chosen)
+        everyone.setdefault(file, set()).update(t.person for t in recording.tiers if t.main)
+    roles = role_names(casts, everyone, listed)
     unnamed = Counter(
         name
         for one in annotated
@@ -153,7 +156,14 @@ def _microphones(annotated: list[Annotated], options: ReadOptions) -> list[dict[
 
 
 def _turns(tier: Tier, row: Row, options: ReadOptions) -> Iterator[Row]:
-    row, where = row | {"tier": tier.name}, f"{row['annotation']}, tier '{tier.name}'"
+    labels = {name: cell for name, cell in tier.labels.items() if cell and not row.get(name)}
+    row, where = row | labels | {"tier": tier.name}, f"{row['annotation']}, tier '{tier.name}'"
+    if (path := row.get("path")) and not tier.links_to(path) and (shift := tier.offset_in(path)):
+        options.note(
+            "offset",
+            f"{row['annotation']} does not link {path}, which gets its first recording's offset "
+            f"of {shift:g} s. If that is wrong, link the file in ELAN.",
+        )
     # Words that only have their parent's times make one turn.
     for (start, end), parts in groupby(tier.turns_in(row.get("path", "")), lambda turn: turn[:2]):
         text = " ".join(part.text for part in parts).strip()

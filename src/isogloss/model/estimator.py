@@ -95,9 +95,13 @@ class DialectClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             X = X[:, 0] if X.shape[1:] == (1,) else X
         if isinstance(X, str | bytes | os.PathLike | Mapping) or not len(X):
             raise InputError("X must list one clip or more. Give a list of paths or of arrays.")
-        audio = [as_clip(one, self.rate).audio for one in X]
+        clips = [as_clip(one, self.rate) for one in X]
+        audio = [clip.audio for clip in clips]
         places = [f"X[{at}]" for at in range(len(audio))]
         names = [str(a) if isinstance(a, Path) else p for a, p in zip(audio, places, strict=True)]
         in_memory = {n: a for n, a in zip(names, audio, strict=True) if not isinstance(a, Path)}
         table = pd.DataFrame({"path": names, "speaker": places, ORIGIN: places})
+        table[["start", "end", "channel"]] = np.array(
+            [(clip.start_s, clip.end_s, clip.channel) for clip in clips], float
+        )
         return Corpus(table, "X", in_memory=in_memory)

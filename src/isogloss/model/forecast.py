@@ -49,13 +49,13 @@ def forecast(
         for row in spoken[spread_over(len(spoken), count)]
     ]
 
-    def hear(clip: Clip) -> tuple[float, int]:
-        heard = [features for _, features in extractor.extract(clip, Meter())]
-        return sum(one.seconds for one in heard), sum(len(packed(one)) for one in heard)
+    def extract(clip: Clip) -> tuple[float, int]:
+        windows = [features for _, features in extractor.extract(clip, Meter())]
+        return sum(one.seconds for one in windows), sum(len(packed(one)) for one in windows)
 
-    hear(replace(trial[0], most_speech_s=1))  # the first call also sets things up
+    extract(replace(trial[0], most_speech_s=1))  # the first call also sets things up
     started = time.perf_counter()
-    heard_s, size = np.sum(list(parallel(hear, trial)), axis=0)
+    heard_s, size = np.sum(list(parallel(extract, trial)), axis=0)
     took_s, windows = time.perf_counter() - started, int(np.ceil(speech_s / window_s).sum())
     copies = sum(copy_shares(recipe.augment, windows).values()) + recipe.augment.voices
     scale = speech_s.sum() * (1 + copies) / max(heard_s, 1e-3)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import unquote
 
-from isogloss.corpus.annotations import Media, Tier, Turn, spoken
+from isogloss.corpus.annotations import NOBODY, Media, Tier, Turn, spoken
 from isogloss.corpus.formats.markup import parse_xml, spoken_text, timeline
 from isogloss.corpus.options import ReadOptions
 
@@ -25,5 +25,5 @@ def read(path: Path, options: ReadOptions) -> Iterator[Tier]:
             turns.setdefault(contribution.get("speaker-reference", ""), []).append(turn)
     media = tuple(Media((unquote(link.get("path", "")),)) for link in root.iter("recording"))
     for who, own in turns.items():
-        if who or len(turns) == 1:  # beside speakers' own, the others are pauses and noises
-            yield Tier(who or "speaker", spoken(own), media=media)
+        name = who or (NOBODY if len(turns) > 1 else "speaker")
+        yield Tier(name, spoken(own), main=name != NOBODY, media=media)

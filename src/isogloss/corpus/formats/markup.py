@@ -8,6 +8,9 @@ from defusedxml import DefusedXmlException, ElementTree
 
 from isogloss.base.errors import InputError
 
+UNSPOKEN = {"desc", "incident", "vocal", "pause", "note"}  # TEI's
+UNSPOKEN |= {"non-phonological", "breathe", "alternative"}  # FOLKER's
+
 
 def parse_xml(content: bytes, path: Path) -> Any:
     """The root, with no namespace in any tag."""
@@ -38,8 +41,10 @@ def timeline(points: list[tuple[str, float | str | None]], unit_s: float = 1) ->
 
 def spoken_text(element: Any) -> str:
     """Its words, without the descriptions of pauses and noises between them."""
-    if element.tag in ("desc", "incident", "vocal", "pause", "note", "non-phonological", "breathe"):
+    if element.tag in UNSPOKEN:
         return " "
+    if element.tag == "choice" and len(element):
+        return spoken_text(element[0])
     inside = "".join(spoken_text(child) + (child.tail or "") for child in element)
     text = (element.text or "") + inside
     return f" {text}" if element.tag in ("w", "seg") else text

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
@@ -9,6 +10,9 @@ import msgspec
 import numpy as np
 import pandas as pd
 
+from isogloss.audio.clip import AudioError
+from isogloss.audio.containers import sound_tracks
+from isogloss.audio.decode import OVERRUN_S
 from isogloss.base.cache import cache_folder, cache_key
 from isogloss.base.errors import InputError, needs_extra
 from isogloss.base.files import whole_file
@@ -17,6 +21,7 @@ from isogloss.corpus.corpus import ORIGIN
 from isogloss.corpus.options import ReadOptions
 from isogloss.corpus.tables import from_records, plain_cells
 from isogloss.corpus.text import MOST_ROWS, too_many_rows
+from isogloss.corpus.times import with_spans
 
 SPLIT = re.compile(r"(?:.*-)?(\w+)-\d{5}-of-\d{5}.*|(train|test|validation|dev)")
 
@@ -28,7 +33,7 @@ def read(path: Path, options: ReadOptions) -> list[pd.DataFrame]:
         with parquet.ParquetFile(path, pre_buffer=False, buffer_size=2**20) as file:
             if file.metadata.num_rows > MOST_ROWS:
                 raise too_many_rows(path)
-            rows = list(_rows(file, path))
+            rows, is_inside = list(_rows(file, path)), _audio_column(file.schema_arrow)
     except (ArrowException, OSError, ValueError, LookupError, TypeError) as error:
         if getattr(error, "errno", None):  # the disk's fault, and not the file's
             raise
@@ -37,7 +42,22 @@ def read(path: Path, options: ReadOptions) -> list[pd.DataFrame]:
         ) from error
     if not rows:
         raise InputError(f"{path} has no rows. Name another file.")
-    return [from_records(rows, options)]
+    table = from_records(rows, options)
+    return [_without_source_times(table, path, options) if is_inside else table]
+
+
+def _without_source_times(table: pd.DataFrame, path: Path, options: ReadOptions) -> pd.DataFrame:
+    """Clips that are cut already often keep their times in the recording that they came from."""
+    spans = with_spans(table, ReadOptions())
+    if "end" in spans and (ends := pd.to_numeric(spans["end"], errors="coerce")).any():
+        last = Path(spans["path"][ends.idxmax()])
+        with suppress(AudioError), sound_tracks(last) as (track, *_):
+            if ends.max() > (track.container.duration or np.inf) / 1e6 + OVERRUN_S:
+                options.note(
+                    "unused-column", f"{path}: its clips are cut, so their times are not used."
+                )
+                return spans.drop(columns=["start", "end"], errors="ignore")
+    return table
 
 
 def _rows(file: Any, path: Path) -> Iterator[dict[str, str]]:

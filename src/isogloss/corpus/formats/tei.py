@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
+from xml.etree.ElementTree import Element
 
-from isogloss.corpus.annotations import Media, Tier, Turn, spoken
+from isogloss.corpus.annotations import NOBODY, Media, Tier, Turn, spoken
 from isogloss.corpus.formats.markup import parse_xml, spoken_text, timeline
 from isogloss.corpus.options import ReadOptions
 
@@ -36,16 +37,19 @@ def read(path: Path, options: ReadOptions) -> Iterator[Tier]:
     people = {person.get(ID): person for person in root.iter("person")}
     media = tuple(Media((unquote(link.get("url", "")),)) for link in root.iter("media"))
     for who, own in turns.items():
-        person = people[who].attrib if who in people else {}
-        if who or len(turns) == 1:
-            yield Tier(
-                who or "speaker",
-                spoken(own),
-                person.get("n", ""),
-                media=media,
-                role=person.get("role", ""),
-                untimed=tuple(untimed.get(who, ())),
-            )
+        person = people.get(who, Element("person"))
+        name = who or (NOBODY if len(turns) > 1 else "speaker")
+        home = "".join(t for p in person.iterfind("birth/placeName") for t in p.itertext()).strip()
+        yield Tier(
+            name,
+            spoken(own),
+            person.get("n", ""),
+            name != NOBODY,
+            media,
+            person.get("role", ""),
+            tuple(untimed.get(who, ())),
+            labels={"birthplace": home},
+        )
 
 
 def _times(root: Any) -> dict[str, float]:

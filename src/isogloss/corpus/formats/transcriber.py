@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from isogloss.corpus.annotations import Media, Tier, Turn, spoken
+from isogloss.corpus.annotations import NOBODY, Media, Tier, Turn, spoken
 from isogloss.corpus.formats.markup import parse_xml
 from isogloss.corpus.options import ReadOptions
 
@@ -15,15 +15,17 @@ def read(path: Path, options: ReadOptions) -> Iterator[Tier]:
     root = parse_xml(path.read_bytes(), path)
     if root.tag != "Trans":
         raise ValueError(root.tag)
-    names = {s.attrib["id"]: s.get("name", "").strip() for s in root.iter("Speaker")}
+    people = {speaker.attrib["id"]: speaker.attrib for speaker in root.iter("Speaker")}
     turns: dict[str, list[Turn]] = {}
     for element in root.iter("Turn"):
         for who, turn in _segments(element):
             turns.setdefault(who, []).append(turn)
     media = (Media((root.get("audio_filename", ""),)),)
     for who, own in turns.items():
-        if who or not names:  # beside named speakers, a turn without one is a noise or a pause
-            yield Tier(names.get(who) or who or "speaker", spoken(own), media=media)
+        facts = people.get(who, {})
+        name = facts.get("name", "").strip() or who or (NOBODY if people else "speaker")
+        labels = {"accent": facts.get("accent"), "sex": facts.get("type")}
+        yield Tier(name, spoken(own), main=name != NOBODY, media=media, labels=labels)
 
 
 def _segments(turn: Any) -> Iterator[tuple[str, Turn]]:
@@ -43,5 +45,7 @@ def _segments(turn: Any) -> Iterator[tuple[str, Turn]]:
         texts[-1][who] = f"{texts[-1].get(who, '')} {mark.tail or ''}"
     ends = [*starts[1:], float(turn.attrib["endTime"])]
     for start, end, said in zip(starts, ends, texts, strict=True):
+        if turn.find("Who") is None:  # they all speak, and nothing says who says what
+            said = dict.fromkeys(speakers, " ".join(said.values()))
         for speaker, text in said.items():
             yield speaker, Turn(start, end, " ".join(text.split()))

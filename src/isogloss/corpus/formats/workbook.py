@@ -117,7 +117,8 @@ def _unmerged(rows: Iterator[Row], header: Row, merges: list[CellRange]) -> Iter
         while waiting and waiting[-1].min_row <= number:
             area = waiting.pop()
             value = "".join(cells[area.min_col - 1 : area.min_col]) * (area.min_row == number)
-            if area.min_row > top and (area.max_row > number or area.min_col > named[0]):
+            is_banner = area.max_row == number and sum(map(bool, cells)) == 1
+            if area.min_row > top and not is_banner:
                 inside = (at for at in named if area.min_col <= at <= area.max_col)
                 spanning |= dict.fromkeys(inside, (area.max_row, value))
             elif area.min_row < top <= area.max_row:  # a heading of two rows
