@@ -5,16 +5,24 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from assembled import assemble
 from common import main, run, show
+from reference import speakers_words
 from scipy.optimize import linear_sum_assignment
 
 import isogloss
-from isogloss.audio.clip import Clip
+from isogloss.audio.clip import RATE, Clip
+from isogloss.audio.decode import read
 from isogloss.corpus.annotations import read_tiers
-from isogloss.diarization.diarizer import diarize
+from isogloss.diarization.interviews import interviews_in, sample_embeddings
 
 STEP_S = 0.01
+
+
+def diarize(clip):
+    """Each recording alone, with no help from the others."""
+    return interviews_in([clip], sample_embeddings(()))[0].voices.turns
 
 
 def activity(spans, length_s):
@@ -61,6 +69,55 @@ def monologues(data):
     paths = sorted(data.glob("accent-archive/audio/*"))[5::12]
     whole = sum(len(diarize(Clip(path))) == 1 for path in paths)
     show("Monologues that stay whole", f"{whole} of {len(paths)}")
+
+
+def scored(audio, out):
+    """Against the model-labelled words: voices found, informants kept, and shares of the words."""
+    words = {who: activity(own, 400) for who, own in speakers_words(audio).items()}
+    asking = words.pop("I")
+    voices = [activity(tier.turns, 400) for tier in read_tiers(out / f"turns/{audio.stem}.rttm")]
+    table = isogloss.read_corpus(out).table
+    clips = table[table["recording"] == audio.stem].groupby("speaker")[["start", "end"]]
+    kept = np.array([activity(own.to_numpy(), 400) for _, own in clips], float)
+    true = np.array([*words.values(), asking], float)
+    shared, alone = true @ kept.T, np.sum(voices, axis=0) < 2
+    pairs = linear_sum_assignment(-shared[:-1])
+    return {
+        "three voices": len(voices) == 3,
+        "both kept": sorted(shared.argmax(axis=0)) == [0, 1],
+        "own": shared[pairs].sum(),
+        "in clips": shared.sum(),
+        "own, alone": ((true * alone) @ kept.T)[pairs].sum(),
+        "said, alone": (true[:-1] * alone).sum(),
+        "said": true[:-1].sum(),
+    }
+
+
+def sogndal(data):
+    """Every second interview, from the first, helped to choose the settings."""
+    folder, sheet = data / "sogndal/interviews", data / "sogndal/informants.csv"
+    paths = sorted(folder.iterdir())
+    for way in ("no option", "the sheet", "each alone"):
+        with tempfile.TemporaryDirectory() as scratch:
+            outs = [Path(scratch, path.stem if way == "each alone" else "out") for path in paths]
+            if way == "each alone":
+                for path, out in zip(paths, outs, strict=True):
+                    isogloss.prepare(path, out)
+            else:
+                options = ["--sheet", sheet] * (way == "the sheet")
+                result = run("prepare", folder, *options, "--out", outs[0], cache=Path(scratch))
+                speed = sum(len(read(Clip(path))) for path in paths) / RATE / result.seconds
+                show(f"{way}: times real time", f"{speed:.0f}", f"peak {result.peak_mb:.0f} MB")
+            scores = pd.DataFrame(map(scored, paths, outs, strict=True))
+        for part, own in (("tuned on", scores[::2]), ("the rest", scores[1::2])):
+            total = own.sum()
+            show(
+                f"{way}, {part}: three voices, both kept",
+                f"{total['three voices']:.0f} and {total['both kept']:.0f} of {len(own)}",
+                f"own speaker's {total['own'] / total['in clips']:.3f}, kept "
+                f"{total['own, alone'] / total['said, alone']:.3f} "
+                f"({total['own'] / total['said']:.3f} with overlap)",
+            )
 
 
 def informants(data):
@@ -119,4 +176,4 @@ def memory(data):
         )
 
 
-main(conversations, monologues, informants, memory)
+main(sogndal, conversations, monologues, informants, memory)

@@ -6,7 +6,7 @@ import os
 import shutil
 import uuid
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -21,6 +21,7 @@ STAMPED_BYTES = 50_000_000
 LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}  # left by file browsers, never by a user
 
 type PathLike = str | os.PathLike[str]
+type Paths = PathLike | Sequence[PathLike]
 
 
 def _beside(path: Path) -> Path:

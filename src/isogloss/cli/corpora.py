@@ -14,6 +14,7 @@ from isogloss.cli.options import (
     Device,
     EncoderName,
     Encoding,
+    Interviewers,
     Json,
     Reading,
     RecipeName,
@@ -120,15 +121,14 @@ def distances(
 def prepare(
     reading: Reading,
     corpus: CorpusPath,
-    out: Annotated[Path, Option(metavar="DIR", help="Where corpus.csv and the turns go.")],
+    out: Annotated[Path, Option(metavar="DIR", help="Where corpus.csv and the report go.")],
     lengths: Annotated[
         str, Option(metavar="MIN-MAX", help="Seconds a clip; one number for exactly that.")
     ] = "1-10",
-    interviewers: Annotated[
-        list[Path] | None,
-        Option(
-            "--interviewer", metavar="AUDIO", help="A sample of an interviewer's voice. Repeatable."
-        ),
+    interviewers: Interviewers = None,
+    informants: Annotated[
+        int | None,
+        Option(min=1, max=20, help="How many a recording has, where no sheet says so."),
     ] = None,
     voices: Annotated[
         int | None,
@@ -157,31 +157,34 @@ def prepare(
         out,
         lengths=lengths,
         interviewers=interviewers or (),
+        informants=informants,
         voices=voices,
         diarizer=diarizer,
         clean=clean or (),
     )
-    rows = prepared.recordings[["recording", "speaker", "voices", "rule", "speech_s", "kept_s"]]
+    sizes = ["rule", "speech_s", "kept_s"]
+    kept = prepared.recordings[["recording", "speaker", "voices", *sizes]]
+    everyone = prepared.voices[["recording", "tier", "role", "speaker", *sizes]]
     if json:
-        print_json(
+        return print_json(
             {
                 "clips": len(prepared.corpus),
                 "left_out": prepared.left_out,
-                "recordings": rows.to_dict("records"),
+                "recordings": kept.to_dict("records"),
+                "voices": everyone.to_dict("records"),
                 "findings": prepared.findings,
             }
         )
-    else:
-        cells = [
-            [*map(str, row[:4]), *(f"{seconds / 60:.1f}" for seconds in row[4:])]
-            for row in rows.to_numpy()
-        ]
-        print_table("", ["Recording", "Speaker", "Voices", "Chosen by", "Minutes", "Kept"], cells)
-        say(
-            f"Wrote {counted(len(prepared.corpus), 'clip')} to {out / 'corpus.csv'}; "
-            f"{counted(prepared.left_out, 'recording')} left out."
-        )
-        say(
-            f"To correct the turns, edit {out / 'turns'} in Praat, and prepare "
-            f"{out / 'recordings.csv'} into a new folder."
-        )
+    cells = [
+        [*map(str, row[:-2]), *(f"{seconds / 60:.1f}" for seconds in row[-2:])]
+        for row in everyone.to_numpy()
+    ]
+    print_table("", ["Recording", "Tier", "Role", "Speaker", "Rule", "Minutes", "Kept"], cells)
+    say(
+        f"Wrote {counted(len(prepared.corpus), 'clip')} to {out / 'corpus.csv'}; "
+        f"{counted(prepared.left_out, 'recording')} left out."
+    )
+    return say(
+        f"Check the voices by ear in {out / 'report.html'}. To correct them, edit "
+        f"{out / 'recordings.csv'}, and prepare it into a new folder."
+    )

@@ -18,6 +18,7 @@ from isogloss.cli.options import (
     CorpusPath,
     Device,
     EncoderName,
+    Interviewers,
     Json,
     ModelPath,
     Port,
@@ -90,6 +91,7 @@ def predict(
     each_voice: Annotated[
         bool, Option("--each-voice", help="Find the voices in each recording, and answer for each.")
     ] = False,
+    interviewers: Interviewers = None,
     geojson: Annotated[
         Path | None, Option(metavar="FILE", help="Also write the places and their regions.")
     ] = None,
@@ -112,7 +114,14 @@ def predict(
         remark("Note: this model was trained without speaker ids, so it may be too sure.")
     typed = [] if text is None else [model.predict_text(text, **options)]
     for prediction in chain(
-        typed, _predictions(model, sources or [], reading, each_voice, options)
+        typed,
+        _predictions(
+            model,
+            sources or [],
+            reading,
+            each_voice,
+            options | {"interviewers": interviewers or ()},
+        ),
     ):
         if json:
             print_json(model.as_json(prediction))
@@ -185,8 +194,7 @@ def _predictions(
         else:
             paths = [path for source in run for path in audio_files(source)]
             if each_voice:
-                for path in paths:
-                    yield from model.predict_voices(path, channel=reading.channel, **options)
+                yield from model.predict_voices(paths, channel=reading.channel, **options)
             else:
                 yield from model.predict_files(paths, channel=reading.channel, **options)
 

@@ -52,6 +52,10 @@ Adapt = Annotated[
         "--adapt", help="Also learn from unlabelled clips, or the test side without its labels."
     ),
 ]
+Interviewers = Annotated[
+    list[Path] | None,
+    Option("--interviewer", metavar="AUDIO", help="A sample of a voice to leave out. Repeatable."),
+]
 Json = Annotated[bool, Option("--json", help="Print the results for a program.")]
 
 

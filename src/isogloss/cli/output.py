@@ -79,6 +79,7 @@ def print_prediction(prediction: Prediction) -> None:
         prediction.path if prediction.status == "error" else None,
     ]
     who = ", ".join(dict.fromkeys(filter(None, names))) or "The text"
+    who += f", {prediction.role}" if prediction.role else ""
     if prediction.status != "ok":
         return say(f"{who}: {prediction.status}: {prediction.message}")
     say(f"{who} ({prediction.speech_s:.1f} s of speech)")

@@ -19,6 +19,7 @@ FEWEST_PLACES = 3  # for a map
 POSITION = ["latitude", "longitude"]
 ORIGIN = "_origin"  # where a row came from, for messages
 DOUBT = "place_doubt"  # on a sheet that `locate` wrote: why a person should check the place
+TOGETHER = "held_out_with"  # speakers who share a value stay on one side of every split
 LOCATED = ["place_found", DOUBT, "place_candidates"]
 MICROPHONES = "_microphones"  # while a corpus is read: a recording's files, one on each line
 NOT_LABELS = {
@@ -30,6 +31,7 @@ NOT_LABELS = {
     "text",
     "annotation",
     "cleaning",
+    TOGETHER,
     *LOCATED,
     *POSITION,
     ORIGIN,
@@ -44,6 +46,7 @@ class Corpus:
     name: str
     findings: tuple[Finding, ...] = ()
     in_memory: Mapping[str, FileContent | Samples] = field(default_factory=dict)  # by `path`
+    unnamed: frozenset[str] = frozenset()  # speakers who only stand for their recordings
 
     def __len__(self) -> int:
         return len(self.table)

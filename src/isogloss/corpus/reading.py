@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -67,7 +68,7 @@ def read_corpus(
     fitted = (sheet.fitted_to(table) for sheet in every if sheet.key == "recording")
     early = [sheet for sheet in fitted if sheet.fit and sheet.meets == "recording"]
     for sheet in early:
-        table = join(table, sheet, options)
+        table = join(table, _with_a_row_each(sheet) if interviews else sheet, options)
     table = _name_folders(table, listed)
     if channel is not None:
         parse_channel(channel)
@@ -83,6 +84,7 @@ def read_corpus(
         table = expand_turns(table, tiers, listed, personal, options)
     elif tiers:
         raise InputError(f"{name} has no annotation files, so it has no tiers. Drop --tier.")
+    unnamed = _unnamed(table, listed) if interviews else frozenset()
     table = _with_speakers(table, name, listed, no_speakers, interviews, findings)
     late = [sheet for sheet in every if all(sheet.rows is not one.rows for one in early)]
     table = join_all(table, late, options)
@@ -93,7 +95,7 @@ def read_corpus(
     findings += more
     if faults := [finding for finding in findings if finding.kind == FAULT and strict]:
         raise InputError("\n".join(abridged(faults)))
-    return Corpus(table, name, tuple(dict.fromkeys(findings)))
+    return Corpus(table, name, tuple(dict.fromkeys(findings)), unnamed=unnamed)
 
 
 def as_corpus(source: Corpus | Source, *, interviews: bool = False, strict: bool = True) -> Corpus:
@@ -125,6 +127,20 @@ def _require_one_speaker(table: pd.DataFrame, options: ReadOptions) -> None:
                 f"The sheet lists several speakers in {listing(shared['recording'].unique())}, and "
                 "nothing says when each speaks. Run `isogloss prepare` to find their turns.",
             )
+
+
+def _with_a_row_each(sheet: Sheet) -> Sheet:
+    """Without ids, several rows for a recording are still as many informants."""
+    ids = sheet.rows[sheet.key]
+    if {"speaker", "tier", "channel", "start"} & set(sheet.rows) or ids[ids != ""].is_unique:
+        return sheet
+    numbers = (ids.groupby(ids).cumcount() + 1).astype(str)
+    return replace(sheet, rows=sheet.rows.assign(speaker=ids + "/" + numbers))
+
+
+def _unnamed(table: pd.DataFrame, listed: set[str]) -> frozenset[str]:
+    rows = table[table["speaker"] == ""] if "speaker" in table else table
+    return frozenset(name for name in rows.get("recording", ()) if folded(name) not in listed)
 
 
 def _recording_ids(paths: pd.Series) -> pd.Series:

@@ -8,6 +8,7 @@ from pathlib import Path
 from isogloss.base.names import folded
 from isogloss.corpus.annotations import Tier
 
+INFORMANT, INTERVIEWER, OTHER = "informant", "interviewer", "other"
 INTERVIEWERS = (
     r"interview[e]?r(?:in)?|intervieweu(?:r|se)|investigat(?:or|eur|rice)|field ?worker|researcher"
     r"|experimenter|explorator(?:in)?|enqu[eê]t(?:eur|rice)|entrevistador[a]?|encuestador[a]?"

@@ -125,11 +125,8 @@ def _of_their_speakers(
     joined: pd.DataFrame, table: pd.DataFrame, name: str, options: ReadOptions
 ) -> pd.DataFrame:
     """Of a recording's several rows, a clip that names its speaker takes only that one's."""
-    named = (
-        table["speaker"].mask(table["annotation"] != "", "")
-        if "annotation" in table
-        else table["speaker"]
-    )
+    cells = table.reindex(columns=["annotation", "tier"], fill_value="")
+    named = table["speaker"].mask((cells["annotation"] != "") & (cells["tier"] == ""), "")
     ours = named[joined.index].map(folded)
     theirs = joined["speaker"].fillna("").map(folded)
     same = (ours == theirs) | (ours == theirs.str.rpartition("/")[2])

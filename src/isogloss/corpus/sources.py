@@ -22,6 +22,7 @@ from isogloss.corpus.positions import with_positions
 from isogloss.corpus.tables import rename, to_frame
 from isogloss.corpus.text import MOST_ROWS, too_many_rows
 from isogloss.corpus.times import with_spans
+from isogloss.corpus.voice_table import informants_of, is_voice_table
 
 type Source = PathLike | pd.DataFrame
 
@@ -70,7 +71,9 @@ def _listed(
     alike = [table for table in tables if list(table) == list(tables[0])]  # one list, continued
     table, folder = common_voice.adapted(pd.concat(alike, ignore_index=True), folder)
     paths = {c: locate_all(table[c], folder) for c in ("path", "annotation") if c in table}
-    return table.assign(**paths), [other for other in tables if list(other) != list(tables[0])]
+    table = table.assign(**paths)
+    table = informants_of(table, folder, options) if is_voice_table(table) else table
+    return table, [other for other in tables if list(other) != list(tables[0])]
 
 
 def _indexed(folder: Path, indexes: list[Path], options: ReadOptions) -> pd.DataFrame:

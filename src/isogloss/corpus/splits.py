@@ -11,7 +11,7 @@ from scipy.sparse.csgraph import connected_components
 
 from isogloss.base.arrays import Array
 from isogloss.base.errors import InputError
-from isogloss.corpus.corpus import COORDINATES, is_known, target_columns
+from isogloss.corpus.corpus import COORDINATES, TOGETHER, is_known, target_columns
 
 FEWEST_SITES, MANY_SITES = 5, 20
 MONTE_CARLO_SHARE = 0.1
@@ -52,6 +52,11 @@ def linked(*columns: Array | pd.Series) -> Array:
     return np.asarray(connected_components(links, directed=False)[1])
 
 
+def people(table: pd.DataFrame) -> Array:
+    """A number for each speaker, shared by those who may be one person."""
+    return linked(*(table[column] for column in ("speaker", TOGETHER) if column in table))
+
+
 def shuffled_groups(groups: Array, strata: Array, rng: np.random.Generator) -> list[Array]:
     """For each stratum, its groups in random order. A mixed group counts under its commonest."""
     pairs = pd.DataFrame({"group": groups, "stratum": strata}).value_counts().reset_index()
@@ -68,7 +73,7 @@ def why_not_sites(table: pd.DataFrame, targets: Sequence[str]) -> str:
         return "the site is a target"
     if table["speaker"][is_known(table, "site")].nunique() < table["speaker"].nunique() / 2:
         return "most speakers have no site"
-    groups = table.assign(site=linked(table["speaker"], table["site"]))
+    groups = table.assign(site=linked(people(table), table["site"]))
     if groups["site"].nunique() < FEWEST_SITES:
         return f"there are fewer than {FEWEST_SITES} sites that share no speaker"
     for target in (target for target in targets if target != COORDINATES):

@@ -127,7 +127,12 @@ def _row_of(
 def _microphones(annotated: list[Annotated], options: ReadOptions) -> list[dict[str, Microphone]]:
     def find(recording: Annotated) -> tuple[dict[str, Microphone], str]:
         row = recording.rows[0]
-        stated = row.get("channel") or any(tier.channel is not None for tier in recording.tiers)
+        # `prepare`, whose rows have a rule, has heard the mix.
+        stated = (
+            row.get("channel")
+            or row.get("rule")
+            or any(tier.channel is not None for tier in recording.tiers)
+        )
         if not row.get("path") or (stated and not row.get(MICROPHONES)):
             return {}, ""
         return own_microphones((row.get(MICROPHONES) or row["path"]).split("\n"), recording.tiers)

@@ -4,24 +4,25 @@ import threading
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from isogloss.audio.clip import RATE, AudioError, Clip, Transform
 from isogloss.audio.decode import read_blocks, resample
 from isogloss.audio.transforms import Gain
-from isogloss.base import spans
 from isogloss.base.arrays import Array
-from isogloss.base.errors import Finding, InputError, needs_extra
+from isogloss.base.errors import InputError, needs_extra
+from isogloss.base.files import Paths
 from isogloss.base.names import as_list
-from isogloss.base.progress import tell
 from isogloss.base.threads import parallel
 from isogloss.base.wording import listing
 
+if TYPE_CHECKING:  # one file's prediction must not wait for pandas to load
+    from isogloss.corpus.corpus import Corpus
+
 INTERVIEWER = "interviewer"
 STEPS = (INTERVIEWER, "music", "noise", "loudness")  # in the order in which they run
-MONOLOGUE_S = 10  # a recording up to this long is taken for one person's
 LOUDNESS_LUFS, PEAK = -23.0, 0.98
 DEMUCS = "hf://htdemucs"  # this form reads safetensors only, never a pickle
 FRAME = 512
@@ -39,8 +40,10 @@ def parse_steps(names: str | Iterable[str]) -> tuple[str, ...]:
 
 
 def cleaned(clip: Clip, steps: Collection[str], segmentation: bytes | None = None) -> Clip:
-    if INTERVIEWER in steps and clip.end_s is None:
-        clip = replace(clip, muted=_other_voices(clip, segmentation))
+    if INTERVIEWER in steps:
+        from isogloss.diarization.voices import main_informants
+
+        ((clip, _),) = main_informants([clip], (), segmentation)
     changes: dict[str, Transform] = {"music": WithoutMusic(), "noise": WithoutNoise()}
     clip = replace(
         clip, transforms=(*clip.transforms, *(c for step, c in changes.items() if step in steps))
@@ -53,35 +56,22 @@ def cleaned(clip: Clip, steps: Collection[str], segmentation: bytes | None = Non
 
 
 def cleaned_alike(
-    clips: list[Clip], had: Sequence[str] | None, steps: Sequence[str], segmentation: bytes | None
+    corpus: Corpus, steps: Sequence[str], segmentation: bytes | None, interviewers: Paths = ()
 ) -> list[Clip]:
     """Give each clip those of the steps that its `cleaning` cell does not name."""
-    cells = [""] * len(clips) if had is None else had
+    clips, cells = corpus.clips(), list(corpus.table.get("cleaning", [""] * len(corpus)))
     lacking = {cell: set(steps) - set(parse_steps(cell)) for cell in set(cells)}
     if not any(lacking.values()):
         return clips
+    if rows := [row for row, cell in enumerate(cells) if INTERVIEWER in lacking[cell]]:
+        from isogloss.diarization.voices import main_informants
+
+        people = [[name] for name in corpus.table["speaker"].iloc[rows]]
+        found = main_informants([clips[row] for row in rows], interviewers, segmentation, people)
+        for row, informant in zip(rows, found, strict=True):
+            clips[row] = informant.clip
     pairs = zip(clips, cells, strict=True)
-    return list(parallel(lambda pair: cleaned(pair[0], lacking[pair[1]], segmentation), pairs))
-
-
-def _other_voices(clip: Clip, segmentation: bytes | None) -> tuple[tuple[float, float], ...]:
-    """When anyone speaks but the one who talks most."""
-    try:
-        if len(next(read_blocks(clip), ())) <= MONOLOGUE_S * RATE:
-            return ()
-        from isogloss.diarization.diarizer import diarize
-
-        turns = diarize(clip, None, segmentation)
-    except AudioError:  # whoever reads the clip next reports it
-        return ()
-    if len(turns) > 1:
-        message = (
-            f"{clip.audio} has {len(turns)} voices, and the one that talks most is taken for the "
-            "informant. `predict --each-voice` answers for each."
-        )
-        tell([Finding("informant-guessed", message)])
-    others = (clip.start_s + spans.union(turns[1:])).round(3)
-    return tuple(map(tuple, others.tolist()))
+    return list(parallel(lambda pair: cleaned(pair[0], lacking[pair[1]] - {INTERVIEWER}), pairs))
 
 
 def _gain(clip: Clip) -> float:

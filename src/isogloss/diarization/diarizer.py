@@ -1,88 +1,137 @@
-"""Finds who speaks when."""
+"""Finds who speaks when in one recording, for each number of voices that it may have."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from isogloss.audio.clip import RATE, Clip
 from isogloss.base import spans
 from isogloss.base.arrays import Array, spread_over, unit_length
 from isogloss.base.clusters import k_means
-from isogloss.diarization.chunks import FIRST_CENTRE, FRAME_S, HOP, LENGTH, STEP, Chunk, hear_chunks
+from isogloss.diarization.segmentation import Cells
+from isogloss.diarization.speaker_embedding import WIDTH
 
-MOST_VOICES = 6
 SAMPLE = 3000  # cells that the clusters are fitted on
-# Two clusters are two people if their cosine is under this. A third person needs more proof.
-TWO_BELOW, MORE_BELOW = 0.86, 0.80
-CHUNK_SAY = 0.04  # how far the chunks' own verdicts move that limit
-FEWEST_CELLS, LEAST_SHARE = 5, 0.01  # for each of two people; twice that for each of more
-EDGE = (LENGTH // HOP - STEP) // 2  # frames at a chunk's start that the one before decides
+SMOOTHING_S = 0.4
+BLUR = 0.75  # the mean of n cells looks about BLUR / n less like any other than their voice does
+CHUNK_SAY = 0.04  # how far the chunks' own verdicts move a likeness
+# Two voices are two people if their likeness is under these: for one whom nobody expects, for
+# any, and for one who is expected. Parts of one person's speech mostly lie above 0.93.
+DISTINCT, DIFFERENT, EXPECTED = 0.88, 0.92, 0.955
+FEWEST_CELLS, FEWEST_CHUNKS, LEAST_SHARE = 5, 3, 0.01  # of a voice
+PAUSE_S = 1.0  # a voice's turns are one stretch across pauses up to this long
 
 
-def diarize(
-    clip: Clip, voices: int | None = None, segmentation: bytes | None = None
-) -> list[Array]:
-    """Each voice's turns, the most talkative first. Turns of different voices may overlap."""
-    chunks = hear_chunks(clip, segmentation)
-    if not sum(len(chunk.voices) for chunk in chunks):
-        return []
-    labels = _cluster(_Cells.of(chunks), voices)
-    found: list[list[Array]] = [[] for _ in range(labels.max() + 1)]
-    ends = np.cumsum([len(chunk.voices) for chunk in chunks])[:-1]
-    for number, (chunk, own) in enumerate(zip(chunks, np.split(labels, ends), strict=True)):
-        first, last = EDGE * (number > 0), EDGE + STEP if number < len(chunks) - 1 else None
-        speaking = np.append(own, [-1])[chunk.cells[first:last]]
-        start_s = (number * STEP + first) * FRAME_S + (FIRST_CENTRE - HOP / 2) / RATE
-        for label in np.unique(own):
-            found[label].append(start_s + spans.runs((speaking == label).any(axis=1), FRAME_S))
-    turns = (spans.union(parts) for parts in found)
-    return sorted((own for own in turns if len(own)), key=spans.seconds, reverse=True)
-
-
-@dataclass(frozen=True)
-class _Cells:
+@dataclass(frozen=True, eq=False)
+class Diarization:
+    turns: list[Array]  # of each voice, the most talkative first. Those of two may overlap.
     embeddings: Array
-    voices: Array  # three numbers for each chunk
+    likeness: float = 0.0  # of the two voices that are most alike, as a cosine
 
-    @classmethod
-    def of(cls, chunks: list[Chunk]) -> _Cells:
-        voices = [3 * number + chunk.voices for number, chunk in enumerate(chunks)]
-        return cls(
-            np.concatenate([c.embeddings for c in chunks], dtype=np.float32), np.concatenate(voices)
-        )
+    def __len__(self) -> int:
+        return len(self.turns)
+
+    def alone(self, voice: int) -> Array:
+        """The stretches in which this voice speaks and no other does."""
+        own = self.turns[voice]
+        others = spans.union(turns for at, turns in enumerate(self.turns) if at != voice)
+        joined = spans.without(spans.union([own], PAUSE_S), others)
+        pauses = spans.without(joined, own)
+        # A pause that touches another's turn is no longer inside a stretch.
+        loose = np.isin(pauses[:, 0], joined[:, 0]) | np.isin(pauses[:, 1], joined[:, 1])
+        return spans.without(joined, pauses[loose])
 
 
-def _cluster(cells: _Cells, voices: int | None) -> Array:
-    """The finest k-means clustering whose clusters are all different people."""
-    points = unit_length(cells.embeddings - cells.embeddings.mean(axis=0))
+SILENCE = Diarization([], np.zeros((0, WIDTH)))
+
+
+def diarizations(cells: Cells, counts: Sequence[int]) -> list[Diarization]:
+    """One for each of these counts, as far as the cells allow."""
+    if not len(cells.spans):
+        return [SILENCE]
+    embeddings = cells.embeddings.astype(np.float32)
+    smooth = _smoothed(embeddings, cells)
+    points = unit_length(smooth - smooth.mean(axis=0))
     sample = np.unique(points[spread_over(len(points), SAMPLE)], axis=0)
-    best = np.zeros(len(points), int)
-    for count in [voices] if voices else range(2, MOST_VOICES + 1):
-        if len(sample) >= count and (voices or len(points) >= count * _fewest(count, len(points))):
-            labels = k_means(sample, count, n_init=10).predict(points)
-            best = labels if voices or _are_different_people(cells, labels) else best
-    return best
+
+    def clustered(count: int) -> _Clusters:
+        if (count := min(count, len(sample))) == 1:
+            return _Clusters(np.zeros(len(points), int), embeddings, cells)
+        labels = k_means(sample, count, n_init=10 if count <= 4 else 3).predict(points)
+        return _Clusters(labels, embeddings, cells)
+
+    found = {count: clustered(count) for count in counts}
+    # K-means would rather halve a talkative voice than give a quiet one a cluster. So more
+    # clusters are made, and joined again.
+    finer = clustered(max(counts) + 1)
+    while len(finer.centres) > 2:
+        finer = finer.joined()
+        settled, count = finer.settled(smooth), len(finer.centres)
+        is_better = (
+            count in found and settled.likeness < DISTINCT and found[count].likeness >= DIFFERENT
+        )
+        if is_better and len(settled.centres) == count and settled.are_spread:
+            found[count] = settled
+    return [clusters.diarization() for clusters in found.values()]
 
 
-def _fewest(people: int, cells: int) -> float:
-    """The cells that each of so many people must have."""
-    return (1 if people == 2 else 2) * max(FEWEST_CELLS, LEAST_SHARE * cells)
+class _Clusters:
+    def __init__(self, labels: Array, embeddings: Array, cells: Cells) -> None:
+        self._labels = np.unique(labels, return_inverse=True)[1]
+        self._embeddings, self._cells = embeddings, cells
+        members = np.eye(self._labels.max() + 1, dtype=np.float32)[self._labels]
+        self.centres = unit_length(members.T @ embeddings)
+        self._by_chunk = np.zeros((cells.voices.max() // 3 + 1, 3, len(self.centres)))
+        np.add.at(self._by_chunk, np.divmod(cells.voices, 3), members)
+        self._pairs = _likenesses(self.centres, self._by_chunk)
+        self.likeness = float(self._pairs.max())
+
+    @property
+    def are_spread(self) -> bool:
+        """A laugh or a knock may stand out too, but only once or twice."""
+        return bool((self._by_chunk.any(axis=1).sum(axis=0) >= FEWEST_CHUNKS).all())
+
+    def joined(self) -> _Clusters:
+        """With the two that are most alike as one."""
+        one, other = np.unravel_index(self._pairs.argmax(), self._pairs.shape)
+        return self._with(np.where(self._labels == one, other, self._labels))
+
+    def settled(self, points: Array) -> _Clusters:
+        """With each cell moved to its nearest centre, a few times over."""
+        clusters = self
+        for _ in range(3):
+            clusters = self._with((points @ clusters.centres.T).argmax(axis=1))
+        return clusters
+
+    def diarization(self) -> Diarization:
+        owners = self._labels.repeat(self._cells.span_counts)
+        turns = {voice: spans.union([self._cells.spans[owners == voice]]) for voice in set(owners)}
+        order = sorted(turns, key=lambda voice: (-spans.seconds(turns[voice]), voice))
+        return Diarization([turns[voice] for voice in order], self.centres[order], self.likeness)
+
+    def _with(self, labels: Array) -> _Clusters:
+        return _Clusters(labels, self._embeddings, self._cells)
 
 
-def _are_different_people(cells: _Cells, labels: Array) -> bool:
-    sizes = np.bincount(labels)
-    two = len(sizes) == 2
-    if sizes.min() < _fewest(len(sizes), len(labels)):
-        return False
-    members = np.eye(len(sizes), dtype=np.float32)[labels]
-    centres = unit_length(members.T @ cells.embeddings)
+def _smoothed(embeddings: Array, cells: Cells) -> Array:
+    """Each with a little of its neighbours in the same voice."""
+    gaps_s = np.diff(cells.times_s)[:, None].astype(np.float32)
+    weights = np.exp(-0.5 * (gaps_s / SMOOTHING_S) ** 2) * (np.diff(cells.voices) == 0)[:, None]
+    sums = embeddings.copy()
+    sums[1:] += weights * embeddings[:-1]
+    sums[:-1] += weights * embeddings[1:]
+    return unit_length(sums)
+
+
+def _likenesses(centres: Array, by_chunk: Array) -> Array:
+    """Of each two clusters. `by_chunk` counts their cells in each voice of each chunk."""
+    sizes = by_chunk.sum(axis=(0, 1))
     # How often two clusters met within one voice of a chunk, and as two of its voices.
-    counts = np.zeros((cells.voices.max() // 3 + 1, 3, len(sizes)))
-    np.add.at(counts, (*np.divmod(cells.voices, 3), labels), 1)
-    met = np.minimum(counts[:, :, None, :, None], counts[:, None, :, None, :]).sum(axis=0)
+    met = np.minimum(by_chunk[:, :, None, :, None], by_chunk[:, None, :, None, :]).sum(axis=0)
     together = np.einsum("vvab->ab", met)
     apart = met.sum(axis=(0, 1)) - together
-    say = (apart - together) / (apart + together + 4)
     # The chunks often take two like voices for one, so there they may object only a little.
-    limit = TWO_BELOW + CHUNK_SAY * say.clip(-0.25) if two else MORE_BELOW + CHUNK_SAY * say
-    return bool((centres @ centres.T < limit)[np.triu_indices(len(sizes), 1)].all())
+    say = ((apart - together) / (apart + together + 4)).clip(-0.25)
+    likeness = centres @ centres.T + BLUR * (1 / sizes + 1 / sizes[:, None]) - CHUNK_SAY * say
+    is_scrap = sizes < max(FEWEST_CELLS, LEAST_SHARE * sizes.sum())
+    return np.asarray((likeness + (is_scrap | is_scrap[:, None])) * (1 - np.eye(len(sizes))))

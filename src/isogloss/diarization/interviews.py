@@ -1,50 +1,96 @@
-"""Listens to one recording for `prepare`."""
+"""Finds the voices of several recordings and their roles, for `prepare` and `predict` alike."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
-from isogloss.audio.clip import RATE, SHORTEST_S, VAD_FRAME_S, Clip
-from isogloss.audio.inspection import Meter
-from isogloss.audio.vad import Vad, is_speech
+from isogloss.audio.clip import AudioError, Clip
+from isogloss.audio.decode import read_blocks
 from isogloss.base import spans
 from isogloss.base.arrays import Array
-from isogloss.diarization.diarizer import diarize
-from isogloss.diarization.pyannote import diarize_with
+from isogloss.base.errors import InputError
+from isogloss.base.files import Paths
+from isogloss.base.names import as_list, on_disk
+from isogloss.base.progress import track
+from isogloss.base.threads import parallel
+from isogloss.corpus.roles import INFORMANT, INTERVIEWER
+from isogloss.diarization.counting import count_voices, counts_to_try
+from isogloss.diarization.diarizer import SILENCE, Diarization, diarizations
+from isogloss.diarization.listening import speech_in
+from isogloss.diarization.roles import Role, assign_roles
+from isogloss.diarization.segmentation import segment
 from isogloss.diarization.speaker_embedding import WIDTH, speaker_embedding
-from isogloss.diarization.voices import alone
-
-SMOOTHING = 5  # frames: a pause, not the closure of a stop
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Interview:
-    duration_s: float
-    loudness: Array  # one value a VAD frame, to find pauses by
-    turns: list[Array]  # of each voice, the most talkative first
-    embeddings: Array
+    voices: Diarization
+    roles: list[Role]
+
+    @property
+    def informants(self) -> list[int]:
+        """The main one first."""
+        return [voice for voice, role in enumerate(self.roles) if role.name == INFORMANT]
+
+    @property
+    def names(self) -> list[str]:
+        """By role, and numbered where several have one."""
+        roles = [role.name for role in self.roles]
+        return [
+            f"voice {voice + 1}"
+            if role not in (INFORMANT, INTERVIEWER)
+            else f"{role} {roles[: voice + 1].count(role)}"
+            if roles.count(role) > 1
+            else role
+            for voice, role in enumerate(roles)
+        ]
 
 
-def listen(clip: Clip, vad: Vad, diarizer: str | None, voices: int | None) -> Interview:
-    """With `voices=1`, all speech is one person's and nothing is diarized."""
-    meter, speech = Meter(), [np.zeros(0, bool)]
-    loudness: list[Array] = [np.zeros(0, np.float32)]
-    for frames, probabilities in vad.scan(clip, meter):
-        loudness.append(frames.std(axis=1))
-        speech.append(is_speech(probabilities, margin=2))
-    duration_s = meter.samples / RATE
-    if voices == 1 or duration_s < SHORTEST_S:
-        turns = [spans.runs(np.concatenate(speech), VAD_FRAME_S)]
-    else:
-        turns = diarize_with(diarizer, clip, voices) if diarizer else diarize(clip, voices)
-    turns = [own.clip(0, duration_s) for own in turns if len(own)]
-    embeddings = [
-        speaker_embedding(clip, alone(turns, voice)) if voices != 1 else np.zeros(WIDTH)
-        for voice in range(len(turns))
-    ]
-    smooth = np.convolve(
-        np.pad(np.concatenate(loudness), SMOOTHING // 2 + 1), np.ones(SMOOTHING, np.float32), "same"
+def settle(
+    options: Sequence[Sequence[Diarization]],
+    informants: Sequence[int | None],
+    people: Sequence[Collection[str]],
+    samples: Array,
+) -> list[Interview]:
+    """From each recording's diarizations, its informants' number and their ids, where known."""
+    chosen = count_voices(options, informants)
+    return list(
+        map(Interview, chosen, assign_roles(chosen, informants, people, samples), strict=True)
     )
-    return Interview(
-        duration_s, smooth[SMOOTHING // 2 + 1 :], turns, np.reshape(embeddings, (-1, WIDTH))
-    )
+
+
+def interviews_in(
+    clips: Sequence[Clip],
+    samples: Array,
+    segmentation: bytes | None = None,
+    people: Sequence[Collection[str]] = (),
+) -> list[Interview]:
+    """A clip that cannot be read has no voices, and whoever reads it next reports it."""
+
+    def diarize(clip: Clip) -> list[Diarization]:
+        try:
+            cells = segment(read_blocks(clip), segmentation)
+        except AudioError:
+            return [SILENCE]
+        return diarizations(cells, counts_to_try(None, None))
+
+    options = list(track(parallel(diarize, clips), "Finding voices", len(clips), "recording"))
+    return settle(options, [None] * len(clips), people or [()] * len(clips), samples)
+
+
+def sample_embeddings(paths: Paths) -> Array:
+    """Of recordings that each hold an interviewer alone."""
+    found = []
+    for path in as_list(paths):
+        try:
+            speech = speech_in(clip := Clip(on_disk(Path(path))))
+        except AudioError as error:
+            raise InputError(f"{path}: {error}") from error
+        if not len(speech):
+            raise InputError(
+                f"{path}: no speech was found in it. Give ten seconds of the interviewer alone."
+            )
+        found.append(speaker_embedding(clip, spans.union([speech], 0.5)))
+    return np.reshape(found, (-1, WIDTH))

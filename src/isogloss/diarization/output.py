@@ -1,6 +1,7 @@
 """Writes a prepared corpus: each recording's audio and turns, and the tables."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,21 +10,17 @@ import pandas as pd
 from isogloss.audio.clip import Clip
 from isogloss.base import spans
 from isogloss.base.files import MANIFEST, relative
+from isogloss.corpus.annotations import Turn
+from isogloss.corpus.corpus import TOGETHER
 from isogloss.corpus.tables import write_csv
+from isogloss.corpus.voice_table import SHEET
 from isogloss.diarization.cleaning import INTERVIEWER, cleaned, parse_steps
-from isogloss.diarization.cutting import Lengths
-from isogloss.diarization.interviews import Interview
-from isogloss.diarization.recordings import (
-    Recording,
-    as_turns,
-    found_speaker,
-    marked_speakers,
-    other_tiers,
-)
-from isogloss.diarization.roles import Roles
+from isogloss.diarization.linking import held_out_with
+from isogloss.diarization.recordings import Recording
+from isogloss.diarization.speakers import Cut, Speaker
 from isogloss.diarization.writing import write_flac, write_rttm, write_textgrid
 
-type Row = dict[str, Any]
+SIZES = ["voices", "speech_s", "kept_s"]
 
 
 def write_cleaned(recording: Recording, steps: Sequence[str], draft: Path) -> Recording:
@@ -35,66 +32,56 @@ def write_cleaned(recording: Recording, steps: Sequence[str], draft: Path) -> Re
     path = draft / "audio" / f"{recording.name}.flac"
     path.parent.mkdir(exist_ok=True)
     write_flac(cleaned(recording.clip, missing), path)  # an earlier output may be replaced
-    return Recording(
-        recording.name,
-        Clip(path),
-        recording.rows.assign(cleaning=" ".join(parse_steps([*had, *steps]))),
+    rows = recording.rows.assign(cleaning=" ".join(parse_steps([*had, *steps])))
+    return replace(recording, clip=Clip(path), rows=rows)
+
+
+def write_prepared(cuts: Sequence[Cut], draft: Path) -> pd.DataFrame:
+    """Gives a row for each voice."""
+    (draft / "turns").mkdir()
+    voices = pd.DataFrame([row for cut in cuts for row in _write_turns(cut, draft)])
+    voices[TOGETHER] = held_out_with(voices, cuts)
+    turns = pd.DataFrame(
+        [(row, *clip) for row, (_, _, clips) in enumerate(_everyone(cuts)) for clip in clips],
+        columns=["row", "start", "end", "text"],
     )
-
-
-def write_turns(
-    recording: Recording, interview: Interview, roles: Roles, lengths: Lengths, draft: Path
-) -> tuple[list[Row], list[Row]]:
-    """Write the recording's turns. Gives a row for each speaker kept, and for each clip."""
-    if recording.is_marked:
-        speakers = marked_speakers(recording, interview.duration_s)
-        everyone = {speaker.tier or "speaker": speaker.stretches for speaker in speakers}
-    else:
-        informant, everyone = found_speaker(recording, interview, roles)
-        speakers = [informant]
-    tiers = {speaker.tier or "speaker": speaker.turns for speaker in speakers}
-    tiers = tiers | other_tiers(recording, tiers) if recording.is_marked else tiers
-    tiers |= {name: as_turns(own) for name, own in everyone.items() if name not in tiers}
-    annotation = f"turns/{recording.name}.TextGrid"
-    write_textgrid(tiers, interview.duration_s, draft / annotation)
-    write_rttm(everyone, draft / f"turns/{recording.name}.rttm")
-
-    source = {
-        "path": relative(Path(str(recording.clip.audio)), draft),
-        "channel": recording.clip.channel,
-    }
-    speaker_rows, clip_rows = [], []
-    for speaker in speakers:
-        clips, labels = (
-            speaker.clips(interview.loudness, lengths),
-            {"recording": recording.name, **speaker.labels},
+    labels = voices.drop(columns=["annotation", "tier", "role", "rule", *SIZES])
+    clips = labels.loc[turns["row"]].reset_index(drop=True).join(turns.drop(columns="row"))
+    order = dict.fromkeys(["path", "channel", "start", "end", *clips])
+    write_csv(_filled(clips[list(order)]), draft / "corpus.csv")
+    minutes = {"minutes": voices["speech_s"] / 60, "minutes_kept": voices["kept_s"] / 60}
+    listed = voices.drop(columns=SIZES).join(pd.DataFrame(minutes).round(2))
+    first = ["recording", "tier", "role", "speaker", "rule", *minutes]
+    write_csv(_filled(listed[list(dict.fromkeys([*first, *listed]))]), draft / "recordings.csv")
+    if sheets := [cut.recording.sheet for cut in cuts if cut.is_open]:
+        write_csv(
+            _filled(pd.concat(sheets).drop(columns="cleaning", errors="ignore")), draft / SHEET
         )
-        clip_rows += [
-            {**source, "start": start, "end": end, **labels, "text": text}
-            for start, end, text in clips
-        ]
-        sizes = {
-            "voices": len(everyone),
+    return voices
+
+
+def _everyone(cuts: Sequence[Cut]) -> Iterator[tuple[Cut, Speaker, list[Turn]]]:
+    return ((cut, speaker, clips) for cut in cuts for speaker, clips in cut.clips.items())
+
+
+def _write_turns(cut: Cut, draft: Path) -> Iterator[dict[str, Any]]:
+    name, clip = cut.recording.name, cut.recording.clip
+    annotation = f"turns/{name}.TextGrid"
+    write_textgrid({one.tier: one.turns for one in cut.clips}, cut.duration_s, draft / annotation)
+    write_rttm({one.tier: one.speech for one in cut.clips}, draft / f"turns/{name}.rttm")
+    for speaker, clips in cut.clips.items():
+        yield {
+            "path": relative(Path(str(clip.audio)), draft),
+            "channel": clip.channel,
+            "annotation": annotation,
+            "tier": speaker.tier,
+            **speaker.labels,
+            "role": speaker.role.name,
+            "rule": speaker.role.rule,
+            "voices": len(cut.clips),
             "speech_s": spans.seconds(speaker.stretches),
             "kept_s": sum(end - start for start, end, _ in clips),
         }
-        speaker_rows.append(
-            {
-                **source,
-                "annotation": annotation,
-                "tier": speaker.tier or "speaker",
-                "rule": speaker.rule,
-                **labels,
-                **sizes,
-            }
-        )
-    return speaker_rows, clip_rows
-
-
-def write_tables(clips: pd.DataFrame, speakers: pd.DataFrame, draft: Path) -> None:
-    write_csv(_filled(clips), draft / "corpus.csv")
-    sizes = ["voices", "speech_s", "kept_s"]
-    write_csv(_filled(speakers.drop(columns=sizes)), draft / "recordings.csv")
 
 
 def _filled(table: pd.DataFrame) -> pd.DataFrame:

@@ -2,6 +2,7 @@
 
 import os
 import threading
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -10,8 +11,9 @@ import numpy as np
 from isogloss.audio.clip import RATE, Clip
 from isogloss.audio.decode import read
 from isogloss.base import spans
-from isogloss.base.arrays import Array
 from isogloss.base.errors import InputError, needs_extra
+from isogloss.diarization.diarizer import SILENCE, Diarization
+from isogloss.diarization.speaker_embedding import WIDTH, speaker_embedding
 
 USUAL = "pyannote/speaker-diarization-community-1"
 
@@ -37,16 +39,20 @@ def _pipeline(name: str) -> Any:
     return pipeline
 
 
-def diarize_with(name: str, clip: Clip, voices: int | None = None) -> list[Array]:
-    """Like `diarize`, but it holds the whole recording in memory."""
+def diarize_with(name: str, clip: Clip, voices: int | None = None) -> Diarization:
+    """It holds the whole recording in memory."""
     with _lock:
         pipeline = _pipeline(USUAL if name == "pyannote" else name)
         import torch
 
-        audio = {"waveform": torch.from_numpy(read(clip))[None], "sample_rate": RATE}
+        audio = {"waveform": torch.from_numpy(wave := read(clip))[None], "sample_rate": RATE}
         result = pipeline(audio, num_speakers=voices)
     found = getattr(result, "speaker_diarization", result)
     turns = [
         np.array([tuple(turn) for turn in found.label_timeline(label)]) for label in found.labels()
     ]
-    return sorted((spans.union([own]) for own in turns), key=spans.seconds, reverse=True)
+    turns = sorted((spans.union([own]) for own in turns), key=spans.seconds, reverse=True)
+    turns = [own.clip(0, len(wave) / RATE) for own in turns]
+    apart = map(replace(SILENCE, turns=turns).alone, range(len(turns)))
+    embeddings = [speaker_embedding(clip, own) for own in apart]
+    return Diarization(turns, np.reshape(embeddings, (-1, WIDTH)))

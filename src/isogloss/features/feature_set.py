@@ -16,12 +16,13 @@ from isogloss.base.arrays import Array
 from isogloss.base.cache import cache_cap, trim_cache
 from isogloss.base.devices import choose_device
 from isogloss.base.errors import Finding, InputError
+from isogloss.base.files import Paths
 from isogloss.base.progress import tell, track
 from isogloss.base.threads import parallel
 from isogloss.base.wording import listing
 from isogloss.corpus.corpus import ORIGIN, Corpus
 from isogloss.corpus.duplicates import find_originals
-from isogloss.corpus.splits import linked
+from isogloss.corpus.splits import linked, people
 from isogloss.corpus.usable import audio_findings, usable_rows
 from isogloss.diarization.cleaning import cleaned_alike
 from isogloss.features.augmentation import plan_copies
@@ -78,7 +79,7 @@ class FeatureSet:
 
     def groups(self, unit: str) -> Array:
         """Rows that share a speaker, their very audio or a value of `unit` get one number."""
-        return linked(self.table["speaker"], self.table[unit], self.originals)
+        return linked(people(self.table), self.table[unit], self.originals)
 
     def windows(self, entry: Entry, first: int = 0) -> Iterator[WindowFeatures]:
         return (
@@ -156,7 +157,11 @@ def extracting(
 
 @contextmanager
 def features_of(
-    corpus: Corpus, cache: ClipCache | None, cleaning: Sequence[str], window_s: float = math.inf
+    corpus: Corpus,
+    cache: ClipCache | None,
+    cleaning: Sequence[str],
+    window_s: float = math.inf,
+    interviewers: Paths = (),
 ) -> Iterator[FeatureSet]:
     """Of its audio, or without a cache of its text. The cache keeps them until the block ends."""
     if cache is None:
@@ -165,8 +170,7 @@ def features_of(
         yield FeatureSet.of_text(corpus.table)
         return
     cache_cap()  # a wrong cap must fail before the work
-    had, segmentation = corpus.table.get("cleaning"), cache.extractor.segmentation
-    clips = cleaned_alike(corpus.clips(), had, cleaning, segmentation)
+    clips = cleaned_alike(corpus, cleaning, cache.extractor.segmentation, interviewers)
     try:
         yield FeatureSet.of_audio(
             corpus.table, [replace(c, window_s=window_s) for c in clips], cache

@@ -4,21 +4,23 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
+from itertools import batched, chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
-from isogloss.audio.clip import Clip, parse_channel
+from isogloss.audio.clip import Clip
 from isogloss.audio.inputs import Audio, as_clip, is_batch
 from isogloss.audio.inspection import Inspection
 from isogloss.base.arrays import Array
 from isogloss.base.errors import Finding, InputError
-from isogloss.base.files import PathLike
-from isogloss.base.names import as_list, on_disk
+from isogloss.base.files import PathLike, Paths
+from isogloss.base.names import as_list
 from isogloss.base.progress import tell
 from isogloss.base.threads import parallel, single_threaded_blas
 from isogloss.base.wording import listing
+from isogloss.diarization.cleaning import INTERVIEWER
 from isogloss.embedding.embedder import Embedder, Embedding, Observer
 from isogloss.features.windows import NO_TEXT, text_windows
 from isogloss.heads.familiarity import Familiarity
@@ -33,7 +35,10 @@ if TYPE_CHECKING:  # one file's prediction must not wait for pandas to load
     from isogloss.corpus.sources import Source
     from isogloss.features.feature_set import FeatureSet
 
+TOGETHER = 500  # recordings among which an interviewer is looked for
 UNBIASED = PredictOptions({}, 0.0)
+
+type Item = tuple[Any, Clip, list[Any]]  # what was given, its clip, and the voices left out
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -74,13 +79,17 @@ class Model:
         channel: int | str | None = None,
         prior: Prior | None = None,
         min_confidence: float = 0.0,
+        interviewers: Paths = (),
     ) -> Prediction | list[Prediction]:
         """Answer for a file, its bytes, a Hugging Face row, samples at `rate` hertz, or a list.
 
         `prior` gives the classes' real frequencies; without it they are equally likely.
+        `interviewers` are samples of voices to leave out.
         """
         options, several = PredictOptions.of(self.labels, prior, min_confidence), is_batch(audio)
-        found = list(self._predict(audio if several else [audio], rate, channel, options))
+        found = list(
+            self._predict(audio if several else [audio], rate, channel, options, interviewers)
+        )
         return found if several else found[0]
 
     def predict_files(
@@ -90,11 +99,12 @@ class Model:
         channel: int | str | None = None,
         prior: Prior | None = None,
         min_confidence: float = 0.0,
+        interviewers: Paths = (),
     ) -> Iterator[Prediction]:
         """Answer for each file in turn, working on every core."""
         options = PredictOptions.of(self.labels, prior, min_confidence)
         paths = [paths] if isinstance(paths, str | os.PathLike) else paths
-        return self._predict(paths, None, channel, options)
+        return self._predict(paths, None, channel, options, interviewers)
 
     def predict_text(
         self, text: str, *, prior: Prior | None = None, min_confidence: float = 0.0
@@ -107,27 +117,39 @@ class Model:
 
     def predict_voices(
         self,
-        interview: PathLike,
+        recordings: Paths,
         *,
         channel: int | str | None = None,
         prior: Prior | None = None,
         min_confidence: float = 0.0,
+        interviewers: Paths = (),
     ) -> list[Prediction]:
-        """Find the voices in a recording, and answer for each, the most talkative first."""
-        from isogloss.diarization.voices import voices_in
+        """Find each recording's voices and their roles, and answer for each in order of talk."""
+        from isogloss.diarization.voice_corpus import voices_in
 
+        clips = [as_clip(Path(path), None, channel) for path in as_list(recordings)]
         segmentation = self.embedder.require_extractor().segmentation
-        corpus = voices_in(on_disk(Path(interview)), parse_channel(channel), segmentation)
-        return self.predict_speakers(corpus, prior=prior, min_confidence=min_confidence)
+        return [
+            replace(prediction, role=roles.get(str(prediction.speaker)))
+            for corpus, roles in voices_in(clips, interviewers, segmentation)
+            for prediction in self.predict_speakers(
+                corpus, prior=prior, min_confidence=min_confidence
+            )
+        ]
 
     def predict_speakers(
-        self, corpus: Corpus | Source, *, prior: Prior | None = None, min_confidence: float = 0.0
+        self,
+        corpus: Corpus | Source,
+        *,
+        prior: Prior | None = None,
+        min_confidence: float = 0.0,
+        interviewers: Paths = (),
     ) -> list[Prediction]:
         """Answer for each speaker's clips together. Each unreadable clip gets its own error."""
         from isogloss.corpus.reading import as_corpus
 
         corpus, options = as_corpus(corpus), PredictOptions.of(self.labels, prior, min_confidence)
-        with self.features(corpus) as features, single_threaded_blas():
+        with self.features(corpus, interviewers) as features, single_threaded_blas():
             tell([*corpus.remarks, *(f for f in features.findings() if f.kind == "flawed-audio")])
             speakers = corpus.table.groupby("speaker", sort=False).indices
             answers = features.map(
@@ -147,8 +169,9 @@ class Model:
         A clip that is unreadable or has no speech is an error. In a list it is named, and is NaN.
         """
         several, vectors, failures = is_batch(audio), [], []
-        clips = (as_clip(one, rate, channel) for one in (audio if several else [audio]))  # type: ignore[union-attr]
-        for at, (clip, vector, inspection) in enumerate(self.embed_clips(clips)):
+        model, items = self._informants(audio if several else [audio], rate, channel, ())  # type: ignore[arg-type]
+        clips = (clip for _, clip, _ in items)
+        for at, (clip, vector, inspection) in enumerate(model.embed_clips(clips)):
             vectors.append(vector)
             if inspection.status != "ok":
                 name = clip.path or (f"Item {at} of the list" if several else "The audio")
@@ -180,14 +203,17 @@ class Model:
 
         return parallel(embed, clips, ahead=32)
 
-    def features(self, corpus: Corpus) -> AbstractContextManager[FeatureSet]:
+    def features(
+        self, corpus: Corpus, interviewers: Paths = ()
+    ) -> AbstractContextManager[FeatureSet]:
         """The corpus as this model takes it, by way of the cache."""
         from isogloss.features.cache import ClipCache
         from isogloss.features.feature_set import features_of
 
         embedder = self.embedder
         cache = None if self.reads(corpus) else ClipCache(embedder.require_extractor())
-        return features_of(corpus, cache, embedder.cleaning, embedder.window_s)
+        steps = (*embedder.cleaning, *[INTERVIEWER] * bool(interviewers))
+        return features_of(corpus, cache, steps, embedder.window_s, interviewers)
 
     def reads(self, corpus: Corpus) -> bool:
         """Whether it is the corpus's text that the model goes by, and not its audio."""
@@ -248,13 +274,35 @@ class Model:
         rate: int | None,
         channel: int | str | None,
         options: PredictOptions,
+        interviewers: Paths,
     ) -> Iterator[Prediction]:
-        def predict(one: Any) -> Prediction:
-            prediction, _, _ = self.predict_clip(as_clip(one, rate, channel), options)
+        model, items = self._informants(given, rate, channel, interviewers)
+
+        def predict(item: Item) -> Prediction:
+            one, clip, left_out = item
+            prediction = replace(model.predict_clip(clip, options)[0], left_out=left_out)
             typed = isinstance(one, str | os.PathLike)  # the disk may spell it otherwise
             return replace(prediction, path=str(Path(one))) if typed else prediction
 
-        return parallel(predict, given, ahead=32)
+        return parallel(predict, items, ahead=32)
+
+    def _informants(
+        self, given: Iterable[Any], rate: int | None, channel: int | str | None, interviewers: Paths
+    ) -> tuple[Model, Iterator[Item]]:
+        """The clips without their other voices, and a model that leaves them so."""
+        pairs = ((one, as_clip(one, rate, channel)) for one in given)
+        if INTERVIEWER not in self.embedder.cleaning and not interviewers:
+            return self, ((one, clip, []) for one, clip in pairs)
+        from isogloss.diarization.voices import main_informants
+
+        def muted(batch: tuple[tuple[Any, Clip], ...]) -> Iterator[Item]:
+            found = main_informants([clip for _, clip in batch], interviewers, segmentation)
+            return ((one, *informant) for (one, _), informant in zip(batch, found, strict=True))
+
+        segmentation = self.embedder.require_extractor().segmentation
+        steps = tuple(step for step in self.embedder.cleaning if step != INTERVIEWER)
+        model = replace(self, embedder=replace(self.embedder, cleaning=steps))
+        return model, chain.from_iterable(map(muted, batched(pairs, TOGETHER, strict=False)))
 
     def _speaker(
         self, features: FeatureSet, rows: Array, options: PredictOptions

@@ -31,6 +31,8 @@ class Prediction:
     known: dict[str, list[str]] = field(
         default_factory=dict
     )  # when unfamiliar: what the model knows
+    role: str | None = None  # of one voice among a recording's
+    left_out: list[dict[str, str | float]] = field(default_factory=list)  # its other voices
 
     def __getitem__(self, target: str) -> Any:
         return self.answers[target]
@@ -41,7 +43,13 @@ class Prediction:
         for answer in answers.values():
             if answer and "sites" in answer:
                 del answer["sites"][LIKELIEST:]
-        extras = {"speaker": self.speaker, "message": self.message, "known": self.known}
+        extras = {
+            "speaker": self.speaker,
+            "role": self.role,
+            "message": self.message,
+            "known": self.known,
+            "left_out": self.left_out,
+        }
         return {
             "path": self.path,
             "status": self.status,

@@ -16,8 +16,8 @@ from isogloss.corpus.labels import label_findings, require_learnable
 from isogloss.corpus.reading import as_corpus
 from isogloss.corpus.sources import Source
 from isogloss.corpus.splits import Split
-from isogloss.diarization.chunks import published_segmentation
 from isogloss.diarization.cleaning import INTERVIEWER, parse_steps
+from isogloss.diarization.segmentation import published_segmentation
 from isogloss.embedding.embedder import Embedder
 from isogloss.embedding.network import NetworkPooling
 from isogloss.features.extractor import FeatureExtractor

@@ -11,9 +11,9 @@ from isogloss.explanation.explanation import Explanation
 from isogloss.explanation.units import TellingUnit
 from isogloss.report import maps
 from isogloss.report.drawing import svg
-from isogloss.report.layout import TEMPLATES
 from isogloss.report.listening import snippet, view_of
 from isogloss.report.tables import Table
+from isogloss.report.templates import TEMPLATES
 
 MOST_CLIPS = 12
 METHODS = {

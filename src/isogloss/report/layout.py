@@ -3,20 +3,12 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import jinja2
 from markupsafe import Markup
 
 from isogloss.base.errors import Finding, abridged
-from isogloss.base.wording import percent
 from isogloss.evaluation.verdicts import UNDERMINING
 from isogloss.report.tables import Table
-
-TEMPLATES = jinja2.Environment(
-    loader=jinja2.PackageLoader("isogloss.report", "."),
-    autoescape=True,
-    undefined=jinja2.StrictUndefined,
-)
-TEMPLATES.filters["percent"] = percent
+from isogloss.report.templates import TEMPLATES
 
 
 class Chart(NamedTuple):

@@ -1,25 +1,23 @@
 """A clip's explanation as something to see and to hear. Reports and the local page share it."""
 
-import base64
 import io
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-import av
 import numpy as np
 from markupsafe import Markup
 from matplotlib.image import imsave
 
-from isogloss.audio.clip import RATE, Clip
+from isogloss.audio.clip import Clip
 from isogloss.audio.decode import read
 from isogloss.audio.mel import levelled, log_mel
-from isogloss.base.arrays import Array
 from isogloss.corpus.corpus import COORDINATES
 from isogloss.explanation.explainer import Explained
 from isogloss.heads.places import PlaceHead
 from isogloss.report import charts, maps
 from isogloss.report.drawing import svg
+from isogloss.report.sound import inlined, mp3
 
 SHOWN_S = 12  # of a longer clip, around its highest peak
 SNIPPET_S = 0.5
@@ -80,7 +78,7 @@ def view_of(explained: Explained, places: PlaceHead | None) -> View:
 
 def snippet(clip: Clip, time_s: float) -> str:
     start_s = max(time_s - SNIPPET_S / 2, clip.start_s)
-    return _mp3(
+    return mp3(
         read(replace(clip, start_s=start_s, end_s=min(start_s + SNIPPET_S, clip.end_s or np.inf)))
     )
 
@@ -110,21 +108,5 @@ def _strip(explained: Explained, clip: Clip) -> Strip:
     ]
     points = " ".join(f"{a:.2f},{b:.1f}" for a, b in zip(np.pad(x, 1, "edge"), y, strict=True))
     return Strip(
-        start_s, length_s, _mp3(wave), _base64(picture), points, float(y[0]), marks[:MOST_PEAKS]
+        start_s, length_s, mp3(wave), inlined(picture), points, float(y[0]), marks[:MOST_PEAKS]
     )
-
-
-def _mp3(wave: Array) -> str:
-    """Every browser decodes it."""
-    content = io.BytesIO()
-    with av.open(content, "w", "mp3") as file:
-        stream = file.add_stream("mp3", RATE, layout="mono")
-        stream.codec_context.bit_rate = 64_000
-        frame = av.AudioFrame.from_ndarray(levelled(wave, 0.1).clip(-1, 1)[None], "fltp", "mono")
-        frame.sample_rate = RATE
-        file.mux([*stream.encode(frame), *stream.encode(None)])
-    return _base64(content)
-
-
-def _base64(content: io.BytesIO) -> str:
-    return base64.b64encode(content.getvalue()).decode()

@@ -1,7 +1,7 @@
 """Turns recordings into text."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -12,19 +12,17 @@ from isogloss.asr.transcript import Transcript
 from isogloss.audio.clip import Clip
 from isogloss.audio.silero import silero_vad
 from isogloss.base.errors import InputError
-from isogloss.base.files import PathLike
+from isogloss.base.files import Paths
 from isogloss.base.names import as_list
 from isogloss.base.progress import track
 from isogloss.base.threads import parallel
 from isogloss.corpus.given import Given, sort_out
 from isogloss.recipe.settings import DEFAULT_RECOGNISER, Recognition
 
-type Names = PathLike | Sequence[PathLike]
-
 
 def transcribe(
     audio: Given,
-    recognisers: Names = (),
+    recognisers: Paths = (),
     *,
     channel: int | str | None = None,
     device: str = "auto",
@@ -38,7 +36,7 @@ def transcribe(
     return transcribe_clips(Transcriber.build(recognition(recognisers, settings), device), clips)
 
 
-def recognition(recognisers: Names, settings: dict[str, Any]) -> Recognition:
+def recognition(recognisers: Paths, settings: dict[str, Any]) -> Recognition:
     fields = {
         "recognisers": [os.fspath(name) for name in as_list(recognisers)] or [DEFAULT_RECOGNISER]
     }

@@ -14,6 +14,7 @@ from isogloss.asr.words import comparable, joined
 from isogloss.audio.transforms import Noise
 from isogloss.base.arrays import spread_over
 from isogloss.base.errors import Finding, InputError
+from isogloss.base.files import Paths
 from isogloss.base.progress import tell
 from isogloss.base.wording import counted
 from isogloss.corpus.corpus import ORIGIN, Corpus
@@ -21,7 +22,7 @@ from isogloss.corpus.reading import as_corpus
 from isogloss.corpus.sources import Source
 from isogloss.evaluation.curves import SNRS_DB
 from isogloss.evaluation.error_rates import Scores, score_texts
-from isogloss.tasks.transcribe import Names, clips_of, recognition, transcribe_clips
+from isogloss.tasks.transcribe import clips_of, recognition, transcribe_clips
 
 NOISY_CLIPS = 100
 
@@ -36,7 +37,7 @@ class WordErrors(Struct, frozen=True):
 
 def word_errors(
     corpus: Corpus | Source,
-    recognisers: Names = (),
+    recognisers: Paths = (),
     *,
     by: str | Sequence[str] | None = None,
     noise: bool = False,
@@ -89,7 +90,7 @@ def judge(
 
 
 def fit_votes(
-    corpus: Corpus | Source, recognisers: Names, *, device: str = "auto", **settings: Any
+    corpus: Corpus | Source, recognisers: Paths, *, device: str = "auto", **settings: Any
 ) -> list[float]:
     """The weights under which these recognisers' votes make the fewest errors on the corpus."""
     corpus, chosen = transcribed(as_corpus(corpus)), recognition(recognisers, settings)

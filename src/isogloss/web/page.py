@@ -9,10 +9,10 @@ from isogloss.base.errors import InputError
 from isogloss.evaluation.verdicts import held_out_verdict
 from isogloss.explanation.explainer import Explained, Explainer
 from isogloss.model.model import Model
-from isogloss.report import layout
+from isogloss.report import templates
 from isogloss.report.listening import view_of
 
-TEMPLATES = layout.TEMPLATES.overlay(
+TEMPLATES = templates.TEMPLATES.overlay(
     loader=jinja2.ChoiceLoader(
         [jinja2.PackageLoader(f"isogloss.{name}", ".") for name in ("web", "report")]
     )

@@ -1,0 +1,47 @@
+"""Finds the speakers who may be one person, so that no split parts them."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from isogloss.base.arrays import Array
+from isogloss.corpus.corpus import TOGETHER
+from isogloss.corpus.splits import linked
+from isogloss.diarization.roles import SAME
+from isogloss.diarization.speakers import Cut
+
+
+def held_out_with(voices: pd.DataFrame, cuts: Sequence[Cut]) -> pd.Series:
+    """A value for each voice, shared by those alike in sound or by the sheet's ids."""
+    everyone = [(cut, speaker) for cut in cuts for speaker in cut.clips]
+    cells = voices.reindex(columns=["speaker", TOGETHER, "dialect", "site"]).fillna("").astype(str)
+    kept = [row for row, (_, speaker) in enumerate(everyone) if speaker.is_kept]
+    links = [(row, f"id {cells.at[row, 'speaker']}") for row in kept]
+    links += [(row, f"with {cells.at[row, TOGETHER]}") for row in kept if cells.at[row, TOGETHER]]
+    recordings = Counter(name for cut in cuts for name in cut.recording.people)
+    for row in (row for row in kept if everyone[row][0].is_open):
+        links += [(row, f"id {n}") for n in everyone[row][0].recording.people if recordings[n] > 1]
+    if heard := [row for row in kept if everyone[row][1].embedding is not None]:
+        embeddings = np.array([everyone[row][1].embedding for row in heard], np.float32)
+        origins = cells.groupby(["dialect", "site"]).ngroup().to_numpy()[heard]
+        files = pd.factorize(voices["annotation"])[0][heard]
+        for one, other in _same_people(embeddings, files, origins):
+            links.append((heard[one], f"id {cells.at[heard[other], 'speaker']}"))
+    rows, names = map(np.array, zip(*links, strict=True))
+    sets = cells["speaker"][kept].groupby(linked(rows, names)[: len(kept)])
+    return (
+        sets.transform("first")
+        .where(sets.transform("nunique") > 1)
+        .reindex(voices.index)
+        .fillna("")
+    )
+
+
+def _same_people(embeddings: Array, recordings: Array, origins: Array) -> Iterator[tuple[int, int]]:
+    """Pairs of informants who seem to be one person: in two recordings, and of one origin."""
+    for at, own in enumerate(embeddings):
+        possible = (recordings != recordings[at]) & (origins == origins[at])
+        if (likeness := (embeddings @ own) * possible).max() >= SAME:
+            yield at, int(likeness.argmax())
