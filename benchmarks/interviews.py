@@ -125,12 +125,12 @@ def informants(data):
         folder, out = Path(scratch, "interviews"), Path(scratch, "out")
         folder.mkdir()
         truth = assemble(data / "vispeech/test.csv", folder)
-        result = run("prepare", folder, "--out", out, "--json")
+        result = run("prepare", folder, "--out", out, "--json", cache=scratch)
         table = isogloss.read_corpus(out / "corpus.csv").table
         tallies = []
         for path, turns in truth.items():
             kept = activity(
-                table.loc[table["speaker"] == path.stem, ["start", "end"]].to_numpy(), 700
+                table.loc[table["recording"] == path.stem, ["start", "end"]].to_numpy(), 700
             )
             own, other = (
                 activity([t for t in turns if t[2] == side], 700) for side in (True, False)
@@ -165,10 +165,10 @@ def informants(data):
 
 
 def memory(data):
-    for minutes in (10, 120):
+    for minutes in (10, 180):
         with tempfile.TemporaryDirectory() as scratch:
             (path,) = assemble(data / "vispeech/test.csv", Path(scratch), 1, minutes)
-            result = run("prepare", path, "--out", Path(scratch, "out"))
+            result = run("prepare", path, "--out", Path(scratch, "out"), cache=scratch)
         show(
             f"prepare on one recording of {minutes} minutes",
             f"peak {result.peak_mb:.0f} MB",

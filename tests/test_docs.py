@@ -31,12 +31,12 @@ def fieldwork(accents, tmp_path, monkeypatch):
     """What the tutorial starts from, with the files named as on macOS."""
     monkeypatch.chdir(tmp_path)
     book, speakers = openpyxl.Workbook(), accents.table.drop_duplicates("speaker")
-    book.active.append(["Datei", "Dialekt", "Ort", "Breite", "Länge"])
+    book.active.append(["Datei", "Person", "Dialekt", "Ort", "Breite", "Länge"])
     for row in speakers.groupby("dialect").head(3).itertuples():
         name = f"Müller {row.Index}.wav"
         tape = voice(accents, row.speaker)[: 8 * 16_000]
         write_audio(Path("interviews", unicodedata.normalize("NFD", name)), tape)
-        book.active.append([name, row.dialect, row.site, row.latitude, row.longitude])
+        book.active.append([name, row.speaker, row.dialect, row.site, row.latitude, row.longitude])
     book.save("informants.xlsx")
     write_audio(Path("new.wav"), voice(accents, "synthetic-edinburgh-09"))
 

@@ -1,6 +1,7 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import changed, textgrid, voice, write_audio
 from hypothesis import given
@@ -172,10 +173,32 @@ def test_a_model_of_prepared_interviews_does_not_answer_for_the_interviewer(
     isogloss.train(prepared).save(tmp_path / "model")
     model = isogloss.load(tmp_path / "model")
     monkeypatch.setattr(
-        "isogloss.diarization.chunks.published_segmentation", None
+        "isogloss.diarization.segmentation.published_segmentation", None
     )  # it has its own
     tape = read(Clip(tapes / "arabic21.wav"))
     whole = isogloss.train(changed(training, start=0.0, end=2.0)).predict(tape, 16_000)
     alone = model.predict(np.append(tape[:144_000], tape[272_000:384_000]), 16_000)
     assert abs(model.predict(tape, 16_000).speech_s - alone.speech_s) < 2 < whole.speech_s - 20
     assert model.predict(tmp_path / "missing.wav").status == "error"
+
+
+def test_predict_leaves_out_the_interviewer_who_talks_most(tapes, training, model):
+    prepared = isogloss.train(changed(training, start=0.0, end=2.0, cleaning="interviewer"))
+    among_files = list(prepared.predict_files(sorted(tapes.glob("[a-z]*.wav"))))
+    by_sample = model.predict(tapes / "arabic21.wav", interviewers=tapes / ".sample.wav")
+    for prediction in [*among_files, by_sample]:
+        (other,) = prediction.to_dict()["left_out"]
+        assert (other["voice"], other["role"]) == ("voice 1", "interviewer")
+        assert 8 < prediction.speech_s < 14
+
+
+def test_a_lone_informants_roles_are_swapped_by_tier_or_by_role(tapes, tmp_path):
+    corpus = isogloss.read_corpus(tapes / "arabic21.wav", interviews=True)
+    isogloss.prepare(corpus, tmp_path / "out")
+    table = pd.read_csv(path := tmp_path / "out/recordings.csv")
+    assert list(table["tier"]) == ["informant", "interviewer"]
+    for name, cells in ("tier", "interviewer"), ("role", ["interviewer", "informant"]):
+        table.assign(**{name: cells}).to_csv(path, index=False)
+        again = isogloss.prepare(path, tmp_path / name).corpus.table
+        assert set(again["speaker"]) == {"arabic21"}
+        assert informants_share(again) > 0.9

@@ -10,7 +10,19 @@ from isogloss.base.arrays import Array
 from isogloss.base.errors import InputError
 
 MOST_BYTES = 2_100_000_000
-RUNTIME_OPERATORS = {"DynamicQuantizeMatMul", "FastGelu", "MultiHeadAttention"}
+RUNTIME_OPERATORS = {
+    "DynamicQuantizeLSTM",
+    "DynamicQuantizeMatMul",
+    "FastGelu",
+    "MultiHeadAttention",
+}
+
+
+def quantised(weight: Array) -> tuple[Array, Array]:
+    """In int8, with a scale for each column."""
+    # Seven bits: without VNNI, x86 adds pairs of products in 16 bits, which 8 would overflow.
+    scale = np.maximum(np.abs(weight).max(axis=0), 1e-12) / 63
+    return np.round(weight / scale).astype(np.int8), scale
 
 
 class Graph:
@@ -39,10 +51,7 @@ class Graph:
         """`value @ weight + bias`."""
         if not int8:
             return self("Add", self("MatMul", value, weight), bias)
-        # Seven bits: without VNNI, x86 adds pairs of products in 16 bits, which 8 would overflow.
-        scale = np.maximum(np.abs(weight).max(axis=0), 1e-12) / 63
-        steps = np.round(weight / scale).astype(np.int8)
-        return self("DynamicQuantizeMatMul", value, steps, scale, "", bias)
+        return self("DynamicQuantizeMatMul", value, *quantised(weight), "", bias)
 
     def linear_by_row(self, value: str, weight: Array, bias: Array) -> str:
         """In int8, with a scale for each row, so that a loud frame costs a quiet one nothing."""

@@ -36,8 +36,11 @@ type Casts = Mapping[Path, Collection[str]]  # names by file
 
 
 def is_interviewer(tier: Tier) -> bool:
-    names = [tier.role] if tier.role else [tier.name, tier.speaker]
-    return any(re.fullmatch(f"(?:{INTERVIEWERS}){NUMBER}", folded(name)) for name in names)
+    return any(map(names_interviewer, [tier.role] if tier.role else [tier.name, tier.speaker]))
+
+
+def names_interviewer(name: str) -> bool:
+    return bool(re.fullmatch(f"(?:{INTERVIEWERS}){NUMBER}", folded(name)))
 
 
 def is_informant(tier: Tier) -> bool:

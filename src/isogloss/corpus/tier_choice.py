@@ -115,11 +115,9 @@ def _obvious(tiers: list[Tier], listed: Collection[str]) -> list[Tier] | None:
         return on_sheet
     if any(tier.role and is_informant(tier) for tier in main):
         return list(filter(is_informant, main))
-    # Those of RTTM are all voices, and so are the others where a file gives the interviewer's role.
-    voices = all(tier.recording for tier in main) or any(
-        t.role and is_interviewer(t) for t in tiers
-    )
-    return main if len(main) <= 1 or voices else None
+    if all(tier.recording for tier in tiers):  # RTTM names voices, and gives no roles
+        return tiers
+    return main if len(main) <= 1 or any(t.role and is_interviewer(t) for t in tiers) else None
 
 
 def _remark(found: list[Annotated], patterns: Sequence[str], options: ReadOptions) -> None:
@@ -129,7 +127,8 @@ def _remark(found: list[Annotated], patterns: Sequence[str], options: ReadOption
     if kept := sorted({tier.name for tier in chosen if is_interviewer(tier)}):
         options.note(
             "interviewer-kept",
-            f"These tiers are the interviewer's, but were asked for: {listing(kept)}.",
+            f"These tiers are the interviewer's, and are read: {listing(kept)}. To leave them "
+            "out, use --tier.",
         )
     unowned = (one for one in found if any(t.name == NOBODY and t.turns for t in one.tiers))
     if files := [Path(one.rows[0]["annotation"]).name for one in unowned]:

@@ -13,7 +13,9 @@ from isogloss.diarization.speaker_embedding import WIDTH
 
 SAMPLE = 3000  # cells that the clusters are fitted on
 SMOOTHING_S = 0.4
-BLUR = 0.75  # the mean of n cells looks about BLUR / n less like any other than their voice does
+# The mean of n cells looks less like any other than their voice does: by about this over n, for
+# each cluster that k-means was free to draw.
+BLUR = 0.25
 CHUNK_SAY = 0.04  # how far the chunks' own verdicts move a likeness
 # Two voices are two people if their likeness is under these: for one whom nobody expects, for
 # any, and for one who is expected. Parts of one person's speech mostly lie above 0.93.
@@ -132,6 +134,7 @@ def _likenesses(centres: Array, by_chunk: Array) -> Array:
     apart = met.sum(axis=(0, 1)) - together
     # The chunks often take two like voices for one, so there they may object only a little.
     say = ((apart - together) / (apart + together + 4)).clip(-0.25)
-    likeness = centres @ centres.T + BLUR * (1 / sizes + 1 / sizes[:, None]) - CHUNK_SAY * say
+    blur = BLUR * len(sizes) * (1 / sizes + 1 / sizes[:, None])
+    likeness = centres @ centres.T + blur - CHUNK_SAY * say
     is_scrap = sizes < max(FEWEST_CELLS, LEAST_SHARE * sizes.sum())
     return np.asarray((likeness + (is_scrap | is_scrap[:, None])) * (1 - np.eye(len(sizes))))

@@ -16,7 +16,7 @@ DOUBTS = {
     ),
     "like-voices": (
         "Two voices are so alike that they may be one person's",
-        "If they are, give both the same `speaker`.",
+        "If they are, give both the same `role` and `speaker`.",
     ),
     "many-voices": (
         "A voice is left out that may be an informant's",
@@ -25,6 +25,10 @@ DOUBTS = {
     "informant-guessed": (
         "The roles are a guess",
         "Correct them, or give a sample of the interviewer's voice with --interviewer.",
+    ),
+    "no-interviewer": (
+        "No interviewer was found",
+        "If one speaks, their words are in an informant's clips: correct the roles or the turns.",
     ),
     "which-voice": (
         "The sheet's informants differ, and each voice has only the labels that they share",
@@ -44,6 +48,7 @@ def doubts_about(cut: Cut) -> list[str]:
         "like-voices": cut.likeness >= DIFFERENT,
         "many-voices": any(role.rule in ("surplus", "says-little") for role in roles),
         "informant-guessed": any(not role.is_sure and role.name != OTHER for role in roles),
+        "no-interviewer": any(role.rule in ("count", "no-interviewer") for role in roles),
         "which-voice": cut.is_open and len(labels.drop_duplicates()) > 1,
         "no-clips": not all(kept),
     }

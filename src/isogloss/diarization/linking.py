@@ -1,6 +1,5 @@
 """Finds the speakers who may be one person, so that no split parts them."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -14,15 +13,19 @@ from isogloss.diarization.speakers import Cut
 
 
 def held_out_with(voices: pd.DataFrame, cuts: Sequence[Cut]) -> pd.Series:
-    """A value for each voice, shared by those alike in sound or by the sheet's ids."""
+    """A value for each voice, shared by those of one recording, one sound or one id."""
     everyone = [(cut, speaker) for cut in cuts for speaker in cut.clips]
-    cells = voices.reindex(columns=["speaker", TOGETHER, "dialect", "site"]).fillna("").astype(str)
+    cells = voices.reindex(columns=["speaker", TOGETHER, "dialect", "site"], fill_value="").fillna(
+        ""
+    )
     kept = [row for row, (_, speaker) in enumerate(everyone) if speaker.is_kept]
     links = [(row, f"id {cells.at[row, 'speaker']}") for row in kept]
     links += [(row, f"with {cells.at[row, TOGETHER]}") for row in kept if cells.at[row, TOGETHER]]
-    recordings = Counter(name for cut in cuts for name in cut.recording.people)
-    for row in (row for row in kept if everyone[row][0].is_open):
-        links += [(row, f"id {n}") for n in everyone[row][0].recording.people if recordings[n] > 1]
+    for row in kept:
+        cut, speaker = everyone[row]
+        if speaker.embedding is not None:  # found voices share a room, and may be one person
+            links.append((row, f"in {cut.recording.name}"))
+            links += [(row, f"id {name}") for name in cut.recording.people]
     if heard := [row for row in kept if everyone[row][1].embedding is not None]:
         embeddings = np.array([everyone[row][1].embedding for row in heard], np.float32)
         origins = cells.groupby(["dialect", "site"]).ngroup().to_numpy()[heard]

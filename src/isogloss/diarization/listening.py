@@ -21,7 +21,7 @@ from isogloss.base.files import whole_file
 from isogloss.diarization.segmentation import Cells, segment
 
 CACHE = "interviews"
-VERSION = 1  # raise it when a change to the code changes the cells, to retire cached ones
+VERSION = 2  # raise it when a change to the code changes the cells, to retire cached ones
 SMOOTHING = 5  # frames: a pause, not the closure of a stop
 
 
@@ -42,10 +42,8 @@ def listen(clip: Clip, segments: bool) -> tuple[Scan, Cells]:
         found = _listen(clip, segments)
         with whole_file(path) as file:
             file.write(save(found))
-    scan = Scan(
-        found.pop("samples")[0] / RATE, found.pop("loudness"), bytes(found.pop("note")).decode()
-    )
-    return scan, Cells(**found)
+    samples, loudness, note = (found.pop(name) for name in ("samples", "loudness", "note"))
+    return Scan(int(samples[0]) / RATE, loudness, bytes(note).decode()), Cells(**found)
 
 
 def _listen(clip: Clip, segments: bool) -> Arrays:

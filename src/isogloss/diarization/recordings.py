@@ -11,6 +11,7 @@ from isogloss.audio.clip import Clip
 from isogloss.base.errors import InputError
 from isogloss.base.names import distinct_stems
 from isogloss.corpus.corpus import ORIGIN, Corpus
+from isogloss.corpus.roles import names_interviewer
 
 OF_A_TURN = ["path", "channel", "start", "end", "text", "annotation", "tier", "rule", ORIGIN]
 
@@ -45,11 +46,14 @@ def recordings_of(corpus: Corpus) -> Iterator[Recording]:
         **{column: corpus.table.get(column, blank) for column, blank in blanks.items()},
         speaker=corpus.given_speakers,  # made-up ids must not pass for real ones in the new table
     )
+    table = table.rename(columns={"role": "sheet_role"})  # `role` is for the voices
     clips, keys = corpus.clips(), [column for column in ("path", "channel") if column in table]
     members = list(table.groupby(keys, sort=False, dropna=False).indices.values())
     names = distinct_stems(table["path"].iat[rows[0]] for rows in members)
     for name, rows in zip(names, members, strict=True):
         clip, own = replace(clips[rows[0]], start_s=0.0, end_s=None), table.iloc[rows]
+        if "sheet_role" in own and not (asks := own["sheet_role"].map(names_interviewer)).all():
+            own = own[~asks]
         if own["end"].isna().all() and (not own["speaker"].is_unique or own["start"].gt(0).any()):
             raise InputError(
                 f"{own[ORIGIN].iat[-1]}: {clip.audio} is listed twice, or with a start and no end. "

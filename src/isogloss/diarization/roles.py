@@ -121,7 +121,7 @@ def _manner(recording: Diarization) -> tuple[Array, Array, Array]:
 def _roles(voices: _Evidence, stated: int | None) -> Iterator[Role]:
     first, rule, is_sure = _interviewer(voices)
     if stated and stated >= len(voices.share) and (rule == "talks-most" or not is_sure):
-        yield from [Role(INFORMANT, "count", not voices.is_brief[first])] * len(voices.share)
+        yield from [Role(INFORMANT, "count")] * len(voices.share)
         return
     converses = voices.long_share[first] >= FLUENT and voices.share[first] >= EQUAL
     # Only among several recordings does it say something that a voice does not recur.
@@ -131,7 +131,7 @@ def _roles(voices: _Evidence, stated: int | None) -> Iterator[Role]:
         and not stated
         and len(voices.witnesses) > FEWEST_OTHERS + 1
     ):
-        yield from [Role(INFORMANT, "no-interviewer", False)] * len(voices.share)
+        yield from [Role(INFORMANT, "no-interviewer")] * len(voices.share)
         return
     asks = (voices.sample >= SAME) | (voices.is_brief & (voices.witnesses[1] >= SAME))
     asks[first] = True

@@ -16,13 +16,13 @@ from isogloss.audio.decode import read
 from isogloss.audio.mel import HOP, levelled, mel_power
 from isogloss.base.arrays import Array, unit_length
 from isogloss.base.cache import cached_graph
-from isogloss.base.graph import Graph
+from isogloss.base.graph import Graph, quantised
 from isogloss.base.runtime import open_session
 
 WEIGHTS = Path(__file__).with_name("resemblyzer.safetensors")
 BANDS, WIDTH, LAYERS = 40, 256, 3
 PIECE = 120  # frames. It was trained on 160, which blurs short turns.
-VERSION = 1  # raise it when the weights or their graph change, to retire the cached one
+VERSION = 2  # raise it when the weights or their graph change, to retire the cached one
 SAMPLE_SPANS, SAMPLE_S = 8, 5.0
 
 
@@ -42,16 +42,14 @@ def _build_graph() -> bytes:
             )[None]
             for name in ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
         )
-        outputs = [f"states{layer}", f"last{layer}"]
-        states = graph(
-            "LSTM",
-            value,
-            w_in,
-            w_state,
-            np.hstack([b_in, b_state]),
-            outputs=outputs,
-            hidden_size=WIDTH,
-        )
+        outputs, biases = [f"states{layer}", f"last{layer}"], np.hstack([b_in, b_state])
+        operator, arguments = "LSTM", [w_in, w_state, biases]
+        if layer:  # the spectrogram's powers would lose too much in 8 bits
+            (w_in, in_scale), (w_state, scale) = (quantised(w[0].T) for w in (w_in, w_state))
+            zeros = np.zeros((1, len(scale)), np.int8)
+            operator, arguments = "DynamicQuantizeLSTM", [w_in[None], w_state[None], biases]
+            arguments += ["", "", "", "", in_scale[None], zeros, scale[None], zeros]
+        states = graph(operator, value, *arguments, outputs=outputs, hidden_size=WIDTH)
         value = graph("Squeeze", states, [1])
     graph(
         "Relu",

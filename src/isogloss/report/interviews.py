@@ -14,6 +14,7 @@ from isogloss.base import spans
 from isogloss.base.arrays import Array
 from isogloss.base.errors import Finding, abridged
 from isogloss.base.threads import parallel
+from isogloss.base.wording import spoken_time
 from isogloss.corpus.corpus import TOGETHER
 from isogloss.diarization.doubts import DOUBTS, doubts_about
 from isogloss.diarization.roles import reason
@@ -39,14 +40,14 @@ def render_interviews(cuts: Sequence[Cut], out: Path, findings: Sequence[Finding
             for cut, view in zip(ranked, views, strict=True)
         ],
         informants=len(kept),
-        kept=clock(sum(end - start for clips in kept for start, end, _ in clips)),
+        kept=spoken_time(sum(end - start for clips in kept for start, end, _ in clips)),
         doubtful=sum(map(bool, doubts.values())),
         notes=abridged(findings),
         most_played=MOST_PLAYED,
     )
 
 
-def clock(seconds: float) -> str:
+def _clock(seconds: float) -> str:
     minutes, rest = divmod(round(seconds), 60)
     return (
         f"{minutes}:{rest:02}" if minutes < 60 else f"{minutes // 60}:{minutes % 60:02}:{rest:02}"
@@ -73,7 +74,7 @@ def _view(cut: Cut, plays: bool) -> dict[str, Any]:
     return {
         "name": cut.recording.name,
         "voices": voices,
-        "marks": [clock(cut.duration_s * part / 4) for part in range(5)],
+        "marks": [_clock(cut.duration_s * part / 4) for part in range(5)],
         "sheet": {
             name: ", ".join(str(cell) for cell in row if pd.notna(cell) and cell != "")
             for name, row in people
@@ -97,4 +98,4 @@ def _samples(clip: Clip, stretches: Array) -> Iterator[tuple[str, str]]:
         except AudioError:  # the rest of the page is worth more than one sample
             continue
         if len(wave):
-            yield clock(start), mp3(wave, BIT_RATE)
+            yield _clock(start), mp3(wave, BIT_RATE)
