@@ -95,7 +95,7 @@ def test_the_reference_has_every_command_option_and_call():
     page = (ROOT / "docs/commands.md").read_text("utf-8")
     shared = page.partition("## Shared options")[2]
     for name, command in get_command(app).commands.items():
-        (row,) = re.findall(rf"(?m)^\| `{name}\b.*", page)
+        (row,) = re.findall(rf"(?m)^\| `{name}\b.*", page.partition("## Extras")[0])
         options = {name for p in command.params for name in p.opts if name.startswith("--")}
         assert set(re.findall(r"--[\w-]+", row)) <= {*options, "--float"}
         assert options <= set(re.findall(r"--[\w-]+", row + shared))

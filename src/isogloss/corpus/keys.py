@@ -30,7 +30,8 @@ class Sheet:
         ids = [column for column in IDS if column in rows]
         if ids and "site" in rows and rows["site"].is_unique:
             ids = [] if ids == ["name"] or _moves_speakers(rows, ids[0], table) else ids
-        if not {"recording", "speaker"} & set(rows) and not ids and "recording" in table:
+        has_key = "recording" in rows or ids or ("speaker" in rows and "speaker" in table)
+        if not has_key and "recording" in table:
             rows = rows.rename(
                 columns=dict.fromkeys(_naming(rows, table["recording"]), "recording")
             )

@@ -12,7 +12,7 @@ from isogloss.diarization.segmentation import Cells
 from isogloss.diarization.speaker_embedding import WIDTH
 
 SAMPLE = 3000  # cells that the clusters are fitted on
-SMOOTHING_S = 0.4
+SMOOTHING_S = 0.55
 # The mean of n cells looks less like any other than their voice does: by about this over n, for
 # each cluster that k-means was free to draw.
 BLUR = 0.25

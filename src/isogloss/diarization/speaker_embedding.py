@@ -43,7 +43,7 @@ def _build_graph() -> bytes:
             for name in ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
         )
         outputs, biases = [f"states{layer}", f"last{layer}"], np.hstack([b_in, b_state])
-        operator, arguments = "LSTM", [w_in, w_state, biases]
+        operator, arguments = "LSTM", list[Any]([w_in, w_state, biases])
         if layer:  # the spectrogram's powers would lose too much in 8 bits
             (w_in, in_scale), (w_state, scale) = (quantised(w[0].T) for w in (w_in, w_state))
             zeros = np.zeros((1, len(scale)), np.int8)
