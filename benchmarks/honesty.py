@@ -13,8 +13,8 @@ from isogloss.audio.clip import RATE
 from isogloss.audio.decode import read, resample
 from isogloss.audio.silero import silero_vad
 from isogloss.base.threads import parallel
+from isogloss.corpus.audit import audit
 from isogloss.corpus.duplicates import find_originals
-from isogloss.evaluation.audit import audit
 from isogloss.evaluation.comparison import compare_clips
 from isogloss.evaluation.engine import Engine
 from isogloss.evaluation.plan import Plan

@@ -62,7 +62,8 @@ def test_it_answers_for_every_target(subject):
     assert prediction.status == "ok"
     assert sorted(prediction["dialect"].probabilities) == subject.model.labels["dialect"]
     assert sum(prediction["dialect"].probabilities.values()) == pytest.approx(1)
-    assert sum(site.probability for site in prediction["coordinates"].sites) == pytest.approx(1)
+    total = sum(site.probability for site in prediction["coordinates"].sites)
+    assert total == pytest.approx(1) or "`coordinates`" in prediction.caveats[-1]
 
 
 def test_it_answers_the_same_once_saved_or_pickled(subject, tmp_path):

@@ -65,7 +65,7 @@ def test_embeddings_computed_elsewhere_lie_beside_the_audio(cued, tmp_path):
     model = isogloss.train(changed(corpus, path=list(map(str, paths))), encoder="precomputed")
     assert "unreadable" in kinds(model.card.findings)
     model.save(tmp_path / "model")
-    np.save(paths[0].with_suffix(".npy"), np.full((1, 8), 3.0))
+    np.save(paths[0].with_suffix(".npy"), rng.normal(size=(1, 8)) + 3)
     assert isogloss.load(tmp_path / "model").predict(paths[0])["dialect"].label == "marked"
 
 

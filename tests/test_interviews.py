@@ -62,6 +62,18 @@ def test_a_named_voice_gets_its_labels_without_a_second_listening(
     }
 
 
+def test_a_second_correction_brings_the_new_ids_labels(cli, pair, tmp_path):
+    stale = {"speaker": ["Moira", "<b>Hank"], "dialect": ["American", "Scottish"]}
+    table = corrected(cli, pair[0], tmp_path, **stale)
+    assert set(table["dialect"][table["speaker"] == "Moira"]) == {"Scottish"}
+
+
+def test_two_voices_with_one_id_become_one_speaker(cli, pair, tmp_path):
+    table = corrected(cli, pair[0], tmp_path, speaker="talk/informant 1")
+    assert table["speaker"].nunique() == len(pd.read_csv(tmp_path / "new/recordings.csv")) == 1
+    assert table["end"].max() > 17
+
+
 def test_a_role_is_corrected_in_the_table(cli, pair, tmp_path):
     table = corrected(cli, pair[0], tmp_path, role=["Interviewer", "informant"])
     assert table["start"].min() > 10

@@ -80,7 +80,7 @@ def test_saving_replaces_a_model_and_nothing_else(model, tmp_path):
     [
         ("weights.safetensors", lambda content: content[:-9], "damaged"),
         ("model.json", lambda content: content[:99], "damaged"),
-        ("model.json", lambda content: content.replace(b'"format": 1', b'"format": 99'), "newer"),
+        ("model.json", lambda content: content.replace(b'"format": 2', b'"format": 99'), "newer"),
     ],
 )
 def test_a_model_that_cannot_be_opened_says_why(model_folder, tmp_path, name, damage, cause):

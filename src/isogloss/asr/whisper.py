@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from ctranslate2 import get_supported_compute_types
 from faster_whisper import WhisperModel
 from faster_whisper.tokenizer import Tokenizer
 
@@ -33,7 +34,7 @@ class Whisper:
         self._model = WhisperModel(
             str(folder),
             device,
-            compute_type="float16" if device == "cuda" else "int8" if int8 else "float32",
+            compute_type=_compute_type(device, int8),
             cpu_threads=1,
             num_workers=min(CORES, 4) if device == "cuda" else CORES,
         )
@@ -83,6 +84,11 @@ class Whisper:
             for word in self.words(wave[cut:])
         )
         return [*self.words(wave[:cut]), *later]
+
+
+def _compute_type(device: str, int8: bool) -> str:
+    """The same on a GPU as on a CPU where it can be, so that both write the same words."""
+    return "int8" if int8 and "int8" in get_supported_compute_types(device) else "float32"
 
 
 def _loops(tokens: list[int]) -> bool:

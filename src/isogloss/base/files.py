@@ -3,6 +3,7 @@
 import glob
 import json
 import os
+import re
 import shutil
 import uuid
 import zlib
@@ -17,6 +18,7 @@ from filelock import FileLock
 from isogloss.base.errors import InputError
 
 MANIFEST = ".isogloss"
+INNER_DRAFT = re.compile(r"\.(draft|copy)\.\w{12}\.(partial|lock)")
 STAMPED_BYTES = 50_000_000
 LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}  # left by file browsers, never by a user
 
@@ -40,17 +42,15 @@ def whole_path(path: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def whole_file(path: Path, *, durable: bool = False) -> Iterator[BinaryIO]:
-    """A `durable` file also outlasts a power cut, at the cost of waiting for the disk."""
+def whole_file(path: Path) -> Iterator[BinaryIO]:
     with whole_path(path) as draft, draft.open("wb") as file:
         yield file
-        if durable:
-            file.flush()
-            os.fsync(file.fileno())
 
 
 def _files(folder: Path) -> Iterator[Path]:
-    return (p for p in folder.rglob("*") if not p.is_dir() and p.name not in {MANIFEST, *LITTER})
+    """Without the drafts inside it."""
+    found = (p for p in folder.rglob("*") if not p.is_dir() and p.name not in {MANIFEST, *LITTER})
+    return (path for path in found if not INNER_DRAFT.match(path.relative_to(folder).parts[0]))
 
 
 def _stamp(path: Path) -> str:
@@ -86,7 +86,9 @@ def whole_folder(folder: Path, kind: str) -> Iterator[Path]:
     """Yield a draft folder, which takes the place of `folder` once it is complete."""
     require_replaceable(folder, kind)
     folder = folder.resolve()
-    with draft_of(folder) as draft:
+    # A container's volume often lies in a folder that may not be written.
+    is_fixed = folder.exists() and not os.access(folder.parent, os.W_OK)
+    with draft_of(folder / "draft" if is_fixed else folder) as draft:
         yield draft
         stamps = {path.relative_to(draft).as_posix(): _stamp(path) for path in _files(draft)}
         (draft / MANIFEST).write_text(json.dumps({kind: stamps}))
@@ -95,10 +97,25 @@ def whole_folder(folder: Path, kind: str) -> Iterator[Path]:
         try:
             if folder.exists():
                 folder.rename(former)
+        except OSError:  # a mount point cannot be renamed
+            _fill(folder, draft)
+            return
+        try:
             draft.rename(folder)
         finally:
             if former.exists() and not folder.exists():  # the swap failed halfway
                 former.rename(folder)
+
+
+def _fill(folder: Path, draft: Path) -> None:
+    """The slow copy comes first, so that the old files give way to the new in a moment."""
+    with draft_of(folder / "copy") as copy:
+        shutil.copytree(draft, copy, dirs_exist_ok=True)
+        for old in list(_files(folder)):
+            old.unlink()
+        for new in [*_files(copy), copy / MANIFEST]:
+            (target := folder / new.relative_to(copy)).parent.mkdir(parents=True, exist_ok=True)
+            new.replace(target)
 
 
 @contextmanager
@@ -124,6 +141,22 @@ def _discard(draft: Path) -> None:
     shutil.rmtree(draft, ignore_errors=True)
     shutil.rmtree(draft.with_suffix(".old"), ignore_errors=True)
     draft.with_suffix(".lock").unlink(missing_ok=True)
+
+
+def checksum(file: BinaryIO) -> int:
+    """Of the rest of it."""
+    total = 0
+    while block := file.read(2**20):
+        total = zlib.crc32(block, total)
+    return total
+
+
+def checksums(folder: Path) -> dict[str, int]:
+    found = {}
+    for path in sorted(path for path in folder.rglob("*") if path.is_file()):
+        with path.open("rb") as file:
+            found[path.relative_to(folder).as_posix()] = checksum(file)
+    return found
 
 
 def read_files(folder: Path) -> dict[str, bytes]:

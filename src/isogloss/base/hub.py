@@ -17,10 +17,10 @@ os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")  # or transformers 
 
 
 def version(name: str) -> str:
-    """Changes when local files do. A name on the hub keeps the weights first fetched."""
+    """Changes when local files do. For a name on the hub, it is the commit."""
     path = Path(name).resolve()
     if not path.exists():
-        return REVISIONS.get(name, "main")
+        return REVISIONS.get(name) or fetch(name, "config.json").parent.name
     files = sorted(file for file in path.iterdir() if file.is_file()) if path.is_dir() else [path]
     return repr([(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files])
 

@@ -66,7 +66,7 @@ def explain(
     json: Json = False,
 ) -> None:
     """Show and play the sounds or words that decided a model's answers."""
-    from isogloss.report.explanation import explanation_tables
+    from isogloss.report.explanation import explanation_tables, marker_note
 
     explanation = isogloss.explain(
         folder,
@@ -98,6 +98,8 @@ def explain(
             )
     for table in explanation_tables(explanation) if len(explanation.clips) > 1 and not json else ():
         print_table(*table)
+    if len(explanation.clips) > 1:
+        remark(marker_note(explanation))
     remark(f"The page is {out / 'report.html'}")
     fail_if_unreadable(clip.prediction.status for clip in explanation.clips)
 

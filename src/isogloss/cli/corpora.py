@@ -135,7 +135,7 @@ def prepare(
         Option(
             min=1,
             max=20,
-            help="How many people speak in a recording; 1 skips diarization. Default: find out.",
+            help="How many people speak, the interviewer included; 1 skips diarization.",
         ),
     ] = None,
     diarizer: Annotated[

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, BadParameter, Option
 
 import isogloss
-from isogloss.base.errors import InputError
 from isogloss.base.wording import counted
 from isogloss.cli.options import (
     Adapt,
@@ -88,6 +87,9 @@ def predict(
     min_confidence: Annotated[
         float, Option(min=0, max=1, help="Give no label under this probability.")
     ] = 0.0,
+    min_familiarity: Annotated[
+        float, Option(min=0, max=1, help="Give no answer under this familiarity; 0 answers all.")
+    ] = 0.05,
     each_voice: Annotated[
         bool, Option("--each-voice", help="Find the voices in each recording, and answer for each.")
     ] = False,
@@ -101,15 +103,13 @@ def predict(
     if not sources and text is None:
         raise BadParameter("Name recordings or a corpus, or give --text.", param_hint="AUDIO")
     options: dict[str, Any] = {"prior": _frequencies(prior or []), "min_confidence": min_confidence}
+    options["min_familiarity"] = min_familiarity
     model, kept, statuses = isogloss.load(folder), [], []
     if geojson:
-        from isogloss.report.geojson import place_head, write_geojson
+        from isogloss.report.geojson import place_head, require_replaceable_file, write_geojson
 
         place_head(model)
-        if not geojson.parent.is_dir():
-            raise InputError(f"There is no folder {geojson.parent}. Make it, or name another.")
-        if geojson.exists() and geojson.suffix.lower() != ".geojson":
-            raise InputError(f"{geojson} exists. Name a new file, or one that ends in .geojson.")
+        require_replaceable_file(geojson)
     if not model.card.speakers_known:
         remark("Note: this model was trained without speaker ids, so it may be too sure.")
     typed = [] if text is None else [model.predict_text(text, **options)]

@@ -50,21 +50,27 @@ def print_table(title: str, header: Sequence[str], rows: Sequence[Sequence[str]]
 def print_evaluation(evaluation: Evaluation) -> None:
     from isogloss.evaluation.verdicts import verdict
     from isogloss.report.methods import protocol
-    from isogloss.report.tables import breakdown, formatted, score_table
+    from isogloss.report.tables import (
+        RANDOM_SPLIT,
+        Table,
+        breakdown,
+        formatted,
+        marked,
+        score_table,
+    )
 
     summary = evaluation.summary
     for target, levels in summary.targets.items():
         honest = summary.speaker_held_out and summary.speaker_held_out[target]
         print_table(*score_table(target, levels, honest))
+        caveat = RANDOM_SPLIT if honest else ""
         for column, parts in levels["clip"]["by"].items():
             if column != "site" or target != "coordinates":
-                print_table(*breakdown("", column, parts))
+                print_table(*marked(breakdown("", column, parts), caveat))
         for name, curve in levels["curves"].items():
-            print_table(
-                "",
-                [name, *(f"{x:.4g}" for x in curve["x"])],
-                [[curve["measure"], *(formatted(curve["measure"], y) for y in curve["y"])]],
-            )
+            header = [name, *(f"{x:.4g}" for x in curve["x"])]
+            row = [curve["measure"], *(formatted(curve["measure"], y) for y in curve["y"])]
+            print_table(*marked(Table("", header, [row]), caveat))
         say(("With speakers held out: " if honest else "") + verdict(target, honest or levels))
     say(protocol(summary))
     if summary.left_out:
@@ -81,8 +87,10 @@ def print_prediction(prediction: Prediction) -> None:
     who = ", ".join(dict.fromkeys(filter(None, names))) or "The text"
     who += f", {prediction.role}" if prediction.role else ""
     if prediction.status != "ok":
-        return say(f"{who}: {prediction.status}: {prediction.message}")
-    say(f"{who} ({prediction.speech_s:.1f} s of speech)")
+        hint = " To answer all the same, add `--min-familiarity 0`."
+        hint *= prediction.status == "unfamiliar"
+        return say(f"{who}: {prediction.status}: {prediction.message}{hint}")
+    say(f"{who} ({prediction.speech_s:.1f} s of speech, familiarity {prediction.familiarity:.2f})")
     for target, answer in prediction.answers.items():
         if isinstance(answer, Label):
             likeliest = ", ".join(
@@ -95,8 +103,10 @@ def print_prediction(prediction: Prediction) -> None:
             )
             say(
                 f"  {target}: {answer.latitude:.3f}, {answer.longitude:.3f}, in a 90% region of "
-                f"{answer.region.area_km2:,.0f} km² (nearest in sound: {sites})"
+                f"{answer.region.area_km2:,.0f} km²" + (sites and f" (nearest in sound: {sites})")
             )
+    for caveat in prediction.caveats:
+        say(f"  {caveat}")
     return None
 
 

@@ -1,6 +1,8 @@
 """A corpus: a table with one row a clip."""
 
 import math
+import os
+import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -78,6 +80,15 @@ class Corpus:
         """The rows that a mask or a list of positions picks."""
         return replace(self, table=self.table.loc[rows].reset_index(drop=True))
 
+    def canonical_order(self) -> Array:
+        """The rows' positions, sorted by what they hold. So no order of rows changes a result."""
+        table = self.table.assign(speaker=self.given_speakers).drop(columns=ORIGIN)
+        if "path" in table:  # nor does a file's name
+            table["_file"] = table["path"].map({p: _size_hash(p) for p in table["path"].unique()})
+        first = [c for c in ("speaker", "_file", "path", "start", "end", "text") if c in table]
+        keys = [*first, *sorted(set(table) - set(first))]
+        return np.asarray(table.reset_index(drop=True).sort_values(keys, kind="stable").index)
+
     def clips(self) -> list[Clip]:
         if "path" not in self.table:
             raise InputError(f"{self.name} has no `path` column. Add one that names the audio.")
@@ -124,6 +135,11 @@ class Corpus:
                 )
                 raise InputError(f"{self.name} has no `{name}` to learn. {remedy}")
         return chosen
+
+
+def _size_hash(path: str) -> int:
+    """The size alone would put the short files first."""
+    return zlib.crc32(b"%d" % os.path.getsize(path)) if os.path.isfile(path) else 0
 
 
 def column_name(heading: str) -> str:

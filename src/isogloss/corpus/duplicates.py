@@ -14,6 +14,7 @@ from isogloss.corpus.corpus import ORIGIN
 SAME_OUTLINE_DB = 0.3  # root mean square; about what a lossy copy changes
 SAME_SHARE = 0.05  # and at most this share of the outline's own variation
 SAME_DURATION_S = 0.05
+LEAST_SHARED_S, LEAST_SHARED = 2.0, 0.3  # of the shorter span. Turns overlap by less.
 
 
 def find_originals(inspections: Sequence[Inspection]) -> Array:
@@ -46,6 +47,29 @@ def find_originals(inspections: Sequence[Inspection]) -> Array:
         first[[one, other]] = first[[one, other]].min()
     originals[heard] = heard[first[inverse]]
     return originals
+
+
+def overlapping(table: pd.DataFrame) -> Array:
+    """For each row, an earlier one with much of the same stretch of its file; mostly its own."""
+    found = np.arange(len(table))
+    if "path" not in table:
+        return found
+    rows = table.reindex(columns=["path", "start", "end", "channel"]).reset_index(drop=True)
+    rows = rows[rows["path"].duplicated(keep=False)].fillna({"start": 0, "end": np.inf})
+    reach: dict[float, tuple[int, float, float]] = {}  # by channel, the span that ends last
+    last_path = None
+    for row, path, start, end, channel in rows.sort_values(["path", "start"]).itertuples():
+        reach, last_path = reach if path == last_path else {}, path
+        side = -1 if np.isnan(channel) else channel  # the mix holds every channel
+        for other, first, last in (
+            span for c, span in reach.items() if c == side or -1 in (c, side)
+        ):
+            shorter_s = min(end - start, last - first)
+            if min(end, last) - start >= max(LEAST_SHARED_S, LEAST_SHARED * shorter_s):
+                found[row] = found[other]
+        if side not in reach or end > reach[side][2]:
+            reach[side] = row, start, end
+    return found
 
 
 def duplicate_findings(table: pd.DataFrame, originals: Array) -> list[Finding]:

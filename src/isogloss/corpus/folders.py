@@ -137,5 +137,5 @@ def _told_apart(table: pd.DataFrame, options: ReadOptions) -> pd.DataFrame:
         )
     for column in {"folder", "_folder"} & set(table):
         shared = table.groupby("recording")[column].transform("nunique") > 1
-        table.loc[shared, "recording"] = table[column] + "/" + table["recording"]
+        table.loc[shared, "recording"] = (table[column] + "/" + table["recording"]).str.lstrip("/")
     return table.drop(columns="_folder", errors="ignore")

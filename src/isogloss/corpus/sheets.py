@@ -130,8 +130,14 @@ def _of_their_speakers(
     ours = named[joined.index].map(folded)
     theirs = joined["speaker"].fillna("").map(folded)
     same = (ours == theirs) | (ours == theirs.str.rpartition("/")[2])
-    joined = joined[same | (ours == "") | ~joined.index.duplicated(keep=False)]
-    if len(lost := table.index.difference(joined.index)):
-        pairs = (table["speaker"] + " in " + table["recording"])[lost].unique()
-        options.note("unjoined", f"{name} has no row for: {listing(pairs, 30)}. Add them.")
-    return pd.concat([joined, pd.DataFrame(index=lost)]).sort_index(kind="stable")
+    own = joined[same | (ours == "") | ~joined.index.duplicated(keep=False)]
+    lost = joined.drop(index=own.index).groupby(level=0)
+    shared = lost.first().where(lost.nunique() == 1)
+    if len(lacking := shared.index[(lost.nunique().drop(columns="speaker") > 1).any(axis=1)]):
+        pairs = (table["speaker"] + " in " + table["recording"])[lacking].unique()
+        options.note(
+            "unjoined",
+            f"{name} has no row for these, who get only the labels that their recording's speakers "
+            f"share: {listing(pairs, 30)}. Use the same ids on both sides.",
+        )
+    return pd.concat([own, shared]).sort_index(kind="stable")

@@ -124,7 +124,8 @@ def _remark(found: list[Annotated], patterns: Sequence[str], options: ReadOption
     chosen = [tier for recording in found for tier in recording.chosen]
     if idle := [p for p in patterns if not any(_matches(tier, [p]) for tier in chosen)]:
         options.note("unmatched", f"No tier is like {listing(idle)}. Check the pattern.")
-    if kept := sorted({tier.name for tier in chosen if is_interviewer(tier)}):
+    unruled = (tier for one in found if not one.rows[0].get("rule") for tier in one.chosen)
+    if kept := sorted({tier.name for tier in unruled if is_interviewer(tier)}):
         options.note(
             "interviewer-kept",
             f"These tiers are the interviewer's, and are read: {listing(kept)}. To leave them "

@@ -102,6 +102,8 @@ def _row_of(
 ) -> Row:
     """With the tier's speaker, and with what the tables say of that speaker alone."""
     name, row = tier.person, recording.rows[0]
+    if row.get("rule") and row.get("speaker"):  # a row of `prepare`'s, for this very tier
+        return dict(row)
     by_name = {folded(row.get("speaker", "").rpartition("/")[2]): row for row in recording.rows}
     if folded(name) in by_name:
         return dict(by_name[folded(name)])

@@ -36,7 +36,11 @@ def informants_of(table: pd.DataFrame, folder: Path, options: ReadOptions) -> pd
         )
         spare = names.transform("first").where(is_lone, table["recording"] + "/" + table["tier"])
         table["speaker"] = table["speaker"].mask(table["speaker"] == "", spare)
+    for name in table["recording"][~kept.groupby(table["recording"]).transform("any")].unique():
+        options.note("no-turns", f"{name} has no informant, and is left out.")
     table = table[kept].reset_index(drop=True)
+    for origin in table[ORIGIN][table.duplicated(["annotation", "tier"])]:
+        options.note(FAULT, f"{origin}: another informant has this `tier`. Give each their own.")
     if "speaker" in table and (folder / SHEET).is_file():
         table = _with_labels(table, delimited.read(folder / SHEET, options)[0], options)
     return table
@@ -49,17 +53,20 @@ def _with_labels(table: pd.DataFrame, sheet: pd.DataFrame, options: ReadOptions)
     )
     sheet = sheet.drop(columns=["recording", "speaker", ORIGIN]).set_axis(theirs)
     labels = sheet[~theirs.duplicated()].reindex(ours).set_axis(table.index).fillna("")
-    for column, cells in labels.items():
+    varies = (sheet.groupby(level=0).nunique() > 1).reindex(
+        ours.get_level_values(0), fill_value=False
+    )
+    varies = varies.set_axis(table.index)
+    for column, cells in labels.items():  # the row may still have the labels of an earlier id
         own = table.get(column, cells)
-        table[column] = own.mask(own == "", cells)
-    is_open = ours.isin(theirs.get_level_values(0), level=0) & ~ours.isin(theirs)
-    differs = (sheet.groupby(level=0).nunique() > 1).any(axis=1)
-    is_open &= table["recording"].map(folded).isin(differs.index[differs]).to_numpy()
-    if is_open.any():
+        table[column] = own.mask((own == "") | (varies[column] & ours.isin(theirs)), cells)
+    is_unknown = ours.isin(theirs.get_level_values(0), level=0) & ~ours.isin(theirs)
+    is_typed = ~table["speaker"].str.contains("/", regex=False)
+    if (is_open := is_unknown & (varies.any(axis=1) | is_typed)).any():
         voices = listing((table["speaker"] + " in " + table["recording"])[is_open])
         options.note(
             "which-voice",
-            f"These speakers are not on the sheet, so they lack the labels in which its "
-            f"informants differ: {voices}. Give each the id that {SHEET} has.",
+            f"These speakers are not among their recordings' informants, and get none of their own "
+            f"labels from the sheet: {voices}. Give each an id that {SHEET} has for it.",
         )
     return table

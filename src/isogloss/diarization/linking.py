@@ -23,7 +23,8 @@ def held_out_with(voices: pd.DataFrame, cuts: Sequence[Cut]) -> pd.Series:
     links += [(row, f"with {cells.at[row, TOGETHER]}") for row in kept if cells.at[row, TOGETHER]]
     for row in kept:
         cut, speaker = everyone[row]
-        if speaker.embedding is not None:  # found voices share a room, and may be one person
+        if speaker.embedding is not None or "rule" in cut.recording.rows:
+            # Voices that were found share a room, and may be one person.
             links.append((row, f"in {cut.recording.name}"))
             links += [(row, f"id {name}") for name in cut.recording.people]
     if heard := [row for row in kept if everyone[row][1].embedding is not None]:
@@ -31,15 +32,16 @@ def held_out_with(voices: pd.DataFrame, cuts: Sequence[Cut]) -> pd.Series:
         origins = cells.groupby(["dialect", "site"]).ngroup().to_numpy()[heard]
         files = pd.factorize(voices["annotation"])[0][heard]
         for one, other in _same_people(embeddings, files, origins):
-            links.append((heard[one], f"id {cells.at[heard[other], 'speaker']}"))
+            if not all(
+                everyone[heard[at]][0].recording.people for at in (one, other)
+            ):  # ids decide
+                links.append((heard[one], f"id {cells.at[heard[other], 'speaker']}"))
     rows, names = map(np.array, zip(*links, strict=True))
     sets = cells["speaker"][kept].groupby(linked(rows, names)[: len(kept)])
-    return (
-        sets.transform("first")
-        .where(sets.transform("nunique") > 1)
-        .reindex(voices.index)
-        .fillna("")
-    )
+    values = sets.transform("first").where(sets.transform("nunique") > 1).reindex(voices.index)
+    # The other voices get it too, since the user may yet keep them.
+    spare = values.groupby(voices["annotation"]).transform("first").drop(index=kept)
+    return values.fillna(spare).fillna("")
 
 
 def _same_people(embeddings: Array, recordings: Array, origins: Array) -> Iterator[tuple[int, int]]:

@@ -1,12 +1,9 @@
 """Listens to a recording once, and keeps what it heard for a second run."""
 
-import os
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
-from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
 from isogloss.audio.clip import RATE, VAD_FRAME, VAD_FRAME_S, Clip, fingerprint
@@ -16,8 +13,7 @@ from isogloss.audio.silero import silero_vad
 from isogloss.audio.vad import is_speech
 from isogloss.base import spans
 from isogloss.base.arrays import Array, Arrays
-from isogloss.base.cache import cache_folder, cache_key
-from isogloss.base.files import whole_file
+from isogloss.base.cache import cache_folder, cache_key, recalled, remember
 from isogloss.diarization.segmentation import Cells, segment
 
 CACHE = "interviews"
@@ -33,15 +29,10 @@ class Scan(NamedTuple):
 
 def listen(clip: Clip, segments: bool) -> tuple[Scan, Cells]:
     """The cells are empty, unless it `segments` or did so before."""
-    path = cache_folder(CACHE) / f"{cache_key((VERSION, fingerprint(clip)))}.safetensors"
-    found: Arrays = {}
-    with suppress(OSError, SafetensorError):
-        os.utime(path)
-        found = load(path.read_bytes())
+    path = cache_folder(CACHE) / cache_key((VERSION, fingerprint(clip)))
+    found = load(content) if (content := recalled(path)) else {}
     if not found or (segments and "voices" not in found):
-        found = _listen(clip, segments)
-        with whole_file(path) as file:
-            file.write(save(found))
+        remember(path, save(found := _listen(clip, segments)))
     samples, loudness, note = (found.pop(name) for name in ("samples", "loudness", "note"))
     return Scan(int(samples[0]) / RATE, loudness, bytes(note).decode()), Cells(**found)
 

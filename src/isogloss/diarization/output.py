@@ -36,10 +36,10 @@ def write_cleaned(recording: Recording, steps: Sequence[str], draft: Path) -> Re
     return replace(recording, clip=Clip(path), rows=rows)
 
 
-def write_prepared(cuts: Sequence[Cut], draft: Path) -> pd.DataFrame:
+def write_prepared(cuts: Sequence[Cut], draft: Path, out: Path) -> pd.DataFrame:
     """Gives a row for each voice."""
     (draft / "turns").mkdir()
-    voices = pd.DataFrame([row for cut in cuts for row in _write_turns(cut, draft)])
+    voices = pd.DataFrame([row for cut in cuts for row in _write_turns(cut, draft, out)])
     voices[TOGETHER] = held_out_with(voices, cuts)
     turns = pd.DataFrame(
         [(row, *clip) for row, (_, _, clips) in enumerate(_everyone(cuts)) for clip in clips],
@@ -64,14 +64,14 @@ def _everyone(cuts: Sequence[Cut]) -> Iterator[tuple[Cut, Speaker, list[Turn]]]:
     return ((cut, speaker, clips) for cut in cuts for speaker, clips in cut.clips.items())
 
 
-def _write_turns(cut: Cut, draft: Path) -> Iterator[dict[str, Any]]:
+def _write_turns(cut: Cut, draft: Path, out: Path) -> Iterator[dict[str, Any]]:
     name, clip = cut.recording.name, cut.recording.clip
-    annotation = f"turns/{name}.TextGrid"
+    audio, annotation = Path(str(clip.audio)), f"turns/{name}.TextGrid"
     write_textgrid({one.tier: one.turns for one in cut.clips}, cut.duration_s, draft / annotation)
     write_rttm({one.tier: one.speech for one in cut.clips}, draft / f"turns/{name}.rttm")
     for speaker, clips in cut.clips.items():
         yield {
-            "path": relative(Path(str(clip.audio)), draft),
+            "path": relative(audio, draft if audio.is_relative_to(draft) else out),
             "channel": clip.channel,
             "annotation": annotation,
             "tier": speaker.tier,

@@ -1,5 +1,6 @@
 """Tells informants from interviewers, and finds the informants who were recorded twice."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
@@ -17,7 +18,8 @@ MARGIN = 0.03
 LONG_S = 5.0
 BRIEF, FLUENT = 0.5, 0.7  # shares of a voice in long turns: an interviewer's, an informant's
 EQUAL = 0.25  # of all speech: someone who converses has more
-SLIGHT = 0.04  # of all speech
+SLIGHT = 0.04
+MOST = 0.65  # an interviewer with more may be two people
 # By rule: why a voice is left out, and why the others are kept.
 REASONS = {
     "one-voice": ("", "It is the only voice."),
@@ -53,6 +55,9 @@ class Recurrence:
     ) -> None:
         self._recordings, self._people = recordings, people
         self._everyone = np.concatenate([one.embeddings for one in recordings], dtype=np.float32)
+        self._where = defaultdict[str, list[int]](list)
+        for at, name in ((at, name) for at, own in enumerate(people) for name in own):
+            self._where[name].append(at)
         self._sizes = np.array(list(map(len, recordings)))
 
     def likeness(self, at: int) -> Array:
@@ -65,7 +70,8 @@ class Recurrence:
 
     def with_others(self, at: int, likeness: Array, partner: float) -> Array:
         """Only where a voice is in other company, since a tape's second side has all of them."""
-        known = np.array([not set(self._people[at]).isdisjoint(own) for own in self._people])
+        known = np.zeros(len(self._sizes), bool)
+        known[[other for name in self._people[at] for other in self._where[name]]] = True
         matched = likeness >= partner
         is_new = (matched.sum(axis=1, keepdims=True) == matched) & ~known[:, None]
         return np.asarray(np.sort(likeness * is_new * (self._sizes > 1)[:, None], axis=0)[::-1])
@@ -154,11 +160,16 @@ def _interviewer(voices: _Evidence) -> tuple[int, str, bool]:
     keys = voices.share, voices.long_s, voices.share < SLIGHT, ~voices.is_brief
     guess, like = int(np.lexsort(keys)[0]), int(voices.sample.argmax())
     if voices.sample[like] >= max(LIKE_SAMPLE, voices.sample[guess] + MARGIN * (like != guess)):
-        return like, "sample", like == guess or bool(voices.sample[like] >= ALIKE)
+        is_sure = like == guess or voices.sample[like] >= ALIKE
+        return like, "sample", bool(is_sure and voices.share[like] < MOST)
     # One other recording may be an informant's second visit, if our guess sounds like asking.
     enough = voices.witnesses[int(voices.is_brief[guess] and not voices.is_named)]
     if enough[like := int(enough.argmax())] >= max(SAME, voices.elsewhere[guess] + MARGIN):
-        return like, "recurring-voice", bool(voices.witnesses[1, like] >= SAME)
+        return (
+            like,
+            "recurring-voice",
+            bool(voices.witnesses[1, like] >= SAME and voices.share[like] < MOST),
+        )
     if voices.elsewhere[guess] >= ALIKE:
         return guess, "recurring-voice", True
     return guess, "talks-most", False

@@ -81,7 +81,7 @@ def found_speakers(recording: Recording, interview: Interview) -> Iterator[Speak
     for voice, (tier, role) in enumerate(zip(interview.names, interview.roles, strict=True)):
         name = owner if tier == INFORMANT or not owner else f"{owner}/{tier}"
         turns = [Turn(start, end, "") for start, end in voices.alone(voice).round(3).tolist()]
-        own = labels | {"speaker": name * (role.name == INFORMANT)}
+        own = _labels_for(role, labels, recording) | {"speaker": name * (role.name == INFORMANT)}
         yield Speaker(tier, role, own, turns, voices.turns[voice], voices.embeddings[voice])
 
 
@@ -95,7 +95,10 @@ def marked_speakers(recording: Recording, duration_s: float) -> list[Speaker]:
         tier = own.iloc[0].get("tier") or labels["speaker"] or "speaker"
         tier += f" {len(speakers) + 1}" if tier in speakers else ""
         speakers[tier] = Speaker(tier, Role(INFORMANT, "annotation"), labels, turns, _spans(turns))
-    return [*speakers.values(), *_unchosen(recording, speakers, duration_s)]
+    return [
+        *speakers.values(),
+        *_unchosen(recording, {*speakers, *rows.get("tier", ())}, duration_s),
+    ]
 
 
 def _unchosen(recording: Recording, kept: Collection[str], duration_s: float) -> Iterator[Speaker]:
@@ -111,7 +114,16 @@ def _unchosen(recording: Recording, kept: Collection[str], duration_s: float) ->
     for tier in (tier for name, tier in tiers.items() if name not in kept):
         turns = _without_overlap(tier.turns_in(str(recording.clip.audio)), duration_s)
         role = Role(INTERVIEWER if is_interviewer(tier) else OTHER, "annotation")
-        yield Speaker(tier.name, role, labels, turns, _spans(turns))
+        yield Speaker(tier.name, role, _labels_for(role, labels, recording), turns, _spans(turns))
+
+
+def _labels_for(role: Role, labels: dict[str, Any], recording: Recording) -> dict[str, Any]:
+    """A named informant's labels are not a bystander's, whom the user may yet choose to keep."""
+    if role.name != OTHER or len(recording.people) != 1:
+        return labels
+    return {name: labels[name] for name in ("recording", "cleaning") if name in labels} | {
+        "speaker": ""
+    }
 
 
 def _without_overlap(marked: Iterable[tuple[float, float, str]], duration_s: float) -> list[Turn]:

@@ -73,6 +73,6 @@ def _told(clip: Clip, interview: Interview, left_out: LeftOut) -> Iterator[Findi
     else:
         yield Finding(
             "informant-guessed",
-            f"{message}{reason(role)} That is a guess: give a sample of the interviewer with "
-            "--interviewer, or see each voice's answer with --each-voice.",
+            f"{message}{reason(role)} That is a guess: --each-voice answers for each voice, and "
+            "--interviewer takes a sample of the interviewer in this recording.",
         )

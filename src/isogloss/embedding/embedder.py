@@ -92,6 +92,10 @@ class Embedder:
     def pooling[Kind](self, kind: type[Kind]) -> Kind | None:
         return next((one for one in self.poolings if isinstance(one, kind)), None)
 
+    def as_learned(self, text: str) -> str:
+        ngrams = self.pooling(NgramPooling)
+        return ngrams.as_learned(text) if ngrams else text
+
     def require_extractor(self) -> FeatureExtractor:
         if not self.extractor:
             raise InputError(

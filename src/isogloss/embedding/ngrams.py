@@ -1,6 +1,7 @@
-"""Pools text into counts of character n-grams. Case and signs are kept: they may be sounds."""
+"""Pools text into counts of character n-grams. The corpus's case and signs may be sounds."""
 
-from collections import defaultdict
+import unicodedata
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,6 +20,8 @@ SAMPLE_TEXTS = 30_000
 BITS = 22  # n-grams are hashed, so a model holds no text
 MIXER = np.uint64(0x9E3779B97F4A7C15)
 LETTER_BITS = 8
+STRAY = 1e-4  # of the characters
+JOINING = "'\u00ad\u200c\u200d"  # these stand inside a word, and other signs between words
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,19 +29,31 @@ class NgramPooling:
     lengths: Array  # the shortest and the longest n-gram
     hashes: Array  # the vocabulary
     rarity: Array  # each one's inverse document frequency
+    signs: Array | None = None  # the code points of the punctuation that it uses, and "A" for case
 
     @classmethod
     def fit(cls, texts: Iterable[str], lengths: tuple[int, int], most: int) -> NgramPooling:
         """With a text for each speaker, what many say is kept, and not what one repeats."""
         documents, count = np.zeros(2**BITS, np.int32), 0
+        signs = _used_signs(texts := list(texts))
         for text in texts:
-            documents[hashed(spelled(text), lengths)] += 1  # a repeated index adds once
+            documents[hashed(spelled(_with_only(signs, text)), lengths)] += 1  # a repeat adds once
             count += 1
         documents[0] = 0  # the hash of what runs past a text's end
         seen = np.flatnonzero(documents)
         kept = np.sort(seen[np.argsort(-documents[seen], kind="stable")[:most]])
         rarity = np.log(count / documents[kept]) + 1
-        return cls(np.array(lengths), kept.astype(np.int32), rarity.astype(np.float32))
+        return cls(
+            np.array(lengths), kept.astype(np.int32), rarity.astype(np.float32), _code_points(signs)
+        )
+
+    def as_learned(self, text: str) -> str:
+        """Without the punctuation and the capitals that the training text lacked."""
+        return text if self.signs is None else _with_only(self._signs, text)
+
+    @cached_property
+    def _signs(self) -> str:
+        return "".join(map(chr, () if self.signs is None else self.signs))
 
     @property
     def size(self) -> int:
@@ -59,7 +74,7 @@ class NgramPooling:
         return np.asarray(self._places[hashed(text, tuple(self.lengths))])
 
     def sums(self, windows: Sequence[WindowFeatures]) -> Arrays:
-        texts = [spelled(window.text) for window in windows]
+        texts = [spelled(self.as_learned(window.text)) for window in windows]
         places, counts = self.places("".join(texts)), np.zeros(self.size + 1, np.float32)
         if len(texts) > 1:  # no n-gram runs from one window into the next
             sizes = list(map(len, texts))
@@ -81,6 +96,29 @@ class NgramPooling:
     def gist(self, sums: Arrays) -> Array:
         """How common each letter is."""
         return np.asarray(np.sqrt(sums["letters"] / sums["letters"].sum()))
+
+
+def _used_signs(texts: Sequence[str]) -> str:
+    """A stray one does not count."""
+    counts = Counter(spelled(" ".join(texts)))
+    least = STRAY * counts.total()
+    signs = [sign for sign, n in sorted(counts.items()) if n >= least and _is_sign(sign)]
+    cases = (sum(n for c, n in counts.items() if has(c)) for has in (str.isupper, str.islower))
+    return "".join(signs) + "A" * (min(cases) >= least)
+
+
+def _is_sign(character: str) -> bool:
+    return unicodedata.category(character)[0] in "PS" or unicodedata.category(character) == "Cf"
+
+
+def _with_only(signs: str, text: str) -> str:
+    text = spelled(text) if "A" in signs else spelled(text).lower()
+    unused = (sign for sign in set(text) if sign not in signs and _is_sign(sign))
+    return text.translate({ord(sign): "" if sign in JOINING else " " for sign in unused}).strip()
+
+
+def _code_points(text: str) -> Array:
+    return np.array([ord(" "), *map(ord, text)], np.int32)  # never empty
 
 
 def texts_by_speaker(features: FeatureSet, entries: Sequence[tuple[int, Entry]]) -> Iterator[str]:

@@ -11,6 +11,7 @@ from isogloss.base.arrays import Array
 DRAWS = 2000
 MOST_GROUPS = 2000  # more are resampled in bundles, which changes nothing but the cost
 ALPHA = 0.05
+FEWEST_GROUPS = 6  # fewer can all agree by chance
 
 
 class Bootstrap:
@@ -48,6 +49,13 @@ class Bootstrap:
             return None
         tail = ndtr(self._widening * stdtrit(self.count - 1, ALPHA / 2))
         return [float(end) for end in np.quantile(_centred(statistic), [tail, 1 - tail])]
+
+    def share_interval(self, share: Array) -> list[float] | None:
+        """Of a proportion. Where it is 0 or 1, no draw differs, and the bound is the binomial's."""
+        if (ends := self.interval(share)) and not 0 < share[0] < 1:
+            reach = 1 - (ALPHA / 2) ** (1 / self.count)
+            return [1 - reach, 1.0] if share[0] else [0.0, reach]
+        return ends and np.clip(ends, 0, 1).tolist()
 
     def p_value(self, difference: Array) -> float:
         """Two-sided, for no difference."""

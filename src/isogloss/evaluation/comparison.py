@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Mapping
-from functools import partial
 from pathlib import PureWindowsPath
 from typing import Any
 
@@ -15,11 +14,9 @@ from isogloss.base.errors import InputError
 from isogloss.base.names import composed
 from isogloss.corpus.corpus import COORDINATES, is_known
 from isogloss.corpus.splits import linked
-from isogloss.evaluation.bootstrap import ALPHA, Bootstrap, holm
+from isogloss.evaluation.bootstrap import ALPHA, FEWEST_GROUPS, Bootstrap, holm
 from isogloss.evaluation.results import Results
 from isogloss.evaluation.scores import drawn_agreement, label_codes
-
-FEWEST_GROUPS = 6  # fewer can all agree by chance
 
 type Comparison = dict[str, Any]
 
@@ -124,8 +121,9 @@ def compare_clips(pair: pd.DataFrame, target: str) -> Comparison:
 
 
 def _paper_tests(first: Array, second: Array) -> dict[str, float]:
+    # SciPy's own choice of method is exact for few pairs, with ties too.
     tests = {
-        "wilcoxon": partial(stats.wilcoxon, method="approx"),
+        "wilcoxon": stats.wilcoxon,
         "mann_whitney": stats.mannwhitneyu,
         "paired_t": stats.ttest_rel,
     }

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from isogloss.base.arrays import Array
 from isogloss.base.errors import Finding, InputError
@@ -32,6 +33,7 @@ class Plan:
     folds: int
     seeds: int
     monte_carlo: int
+    order: Array  # where each row stood as it was given
 
     @classmethod
     def make(
@@ -63,13 +65,19 @@ class Plan:
                 "Monte Carlo runs draw their own speakers or sites. Drop --seeds and --test, and "
                 "split by site or speaker."
             )
-        plan = cls(corpus, targets, split, fixed, folds, seeds, runs)
+        order = corpus.canonical_order()
+        corpus, fixed = corpus.select(order), fixed and Split(fixed.train[order], fixed.test[order])
+        plan = cls(corpus, targets, split, fixed, folds, seeds, runs, order)
         require_learnable(corpus.select(plan.training), targets)
         return plan
 
     @property
     def training(self) -> Array:
         return self.fixed.train if self.fixed else np.ones(len(self.corpus), bool)
+
+    def in_given_order(self, answers: pd.DataFrame) -> pd.DataFrame:
+        given = answers.assign(row=self.order[answers["row"]])
+        return given.sort_values("row", kind="stable", ignore_index=True)
 
     def findings(self) -> list[Finding]:
         table = self.corpus.table
@@ -125,10 +133,14 @@ class Plan:
     def splits(self, features: FeatureSet, seed: int) -> list[Split]:
         table = features.table
         if self.fixed:
-            groups = features.groups("speaker")  # a copy of test audio must not be trained on
+            groups = features.groups(
+                "speaker", by_voice=False
+            )  # a copy of test audio must not be trained on
             train = self.fixed.train & ~np.isin(groups, groups[self.fixed.test])
             return [Split(train, self.fixed.test, run) for run in range(self.seeds)]
         groups = np.arange(len(table)) if self.split == "random" else features.groups(self.split)
+        if not groups.any():  # a guess must not make the split impossible
+            groups = features.groups(self.split, by_voice=False)
         strata = strata_of(table, self.targets)
         if self.monte_carlo:
             labelled = any(target != COORDINATES for target in self.targets)

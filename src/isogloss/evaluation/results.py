@@ -1,5 +1,6 @@
 """An evaluation's results, and their form on disk."""
 
+from copy import replace
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,9 +12,9 @@ from isogloss.base.errors import Finding, InputError
 from isogloss.base.files import read_versioned, write_json
 from isogloss.corpus.tables import FORMULA, write_csv
 from isogloss.evaluation.scores import Scores
-from isogloss.recipe.settings import Epoch, Recipe
+from isogloss.recipe.settings import Epoch, Recipe, of_format_1
 
-FORMAT = 1
+FORMAT = 2
 TABLES = {"clip": "predictions.csv", "speaker": "speakers.csv"}
 
 
@@ -76,6 +77,8 @@ def write_results(results: Results, folder: Path) -> None:
 
 def read_results(folder: Path) -> Results:
     summary = read_versioned(folder / "results.json", Summary, FORMAT, "isogloss evaluate --out")
+    if summary.format == 1:
+        summary = replace(summary, recipe=of_format_1(summary.recipe))
     text = ["path", "text", "speaker", "site", "group", "nearest_site"]
     for target in summary.targets:
         text += [

@@ -8,7 +8,7 @@ import pandas as pd
 
 from isogloss.base.arrays import Array
 from isogloss.corpus.corpus import COORDINATES, is_known
-from isogloss.evaluation.bootstrap import ALPHA, Bootstrap
+from isogloss.evaluation.bootstrap import Bootstrap
 
 LEVELS = ("clip", "speaker")
 BINS = 10
@@ -103,11 +103,10 @@ def _label_scores(rows: pd.DataFrame, target: str) -> Scores:
         name: bootstrap.is_positive(drawn[name] - baseline[name])
         for name in ("accuracy", "balanced_accuracy")
     }
-    intervals = {
-        name: _within_range(bootstrap.interval(values), name) for name, values in drawn.items()
-    }
-    if (truth == guess).all() and bootstrap.count > 1:  # no draw can differ; the binomial bound can
-        intervals = {name: [(ALPHA / 2) ** (1 / bootstrap.count), 1.0] for name in drawn}
+    intervals = {name: bootstrap.share_interval(values) for name, values in drawn.items()}
+    if not (truth == guess).all():  # kappa may be negative
+        ends = bootstrap.interval(drawn["kappa"])
+        intervals["kappa"] = np.clip(ends, -1, 1).tolist() if ends and ends[0] < ends[1] else None
 
     confusion = np.bincount(truth * len(names) + guess, minlength=len(names) ** 2).reshape(
         len(names), -1
@@ -134,6 +133,7 @@ def _label_scores(rows: pd.DataFrame, target: str) -> Scores:
         "baseline_label": names[commonest],
         "baseline_accuracy": float(baseline["accuracy"][0]),
         "baseline_balanced_accuracy": float(baseline["balanced_accuracy"][0]),
+        "groups": bootstrap.count,
         "beats_baseline": all(beats.values()),
         "beats_chance": beats["balanced_accuracy"],
         "intervals": intervals,
@@ -143,10 +143,6 @@ def _label_scores(rows: pd.DataFrame, target: str) -> Scores:
             c.rpartition("_from_")[2]: float((rows[c] == rows[target]).mean()) for c in derived
         },
     }
-
-
-def _within_range(ends: list[float] | None, measure: str) -> list[float] | None:
-    return ends and np.clip(ends, -1 if measure == "kappa" else 0, 1).tolist()
 
 
 def _sureness(confidence: Array, right: Array) -> Scores:
@@ -182,6 +178,10 @@ def _place_scores(rows: pd.DataFrame) -> Scores:
         "baseline_km": float(centre[0]),
         "baseline_median_km": float(rows["centre_km"].median()),
         "median_area_km2": float(rows["region_km2"].median()),
+        "groups": bootstrap.count,
         "beats_baseline": bootstrap.is_positive((1 - LEAST_GAIN) * centre - error),
-        "intervals": {"mean_km": bootstrap.interval(error), "coverage": bootstrap.interval(inside)},
+        "intervals": {
+            "mean_km": bootstrap.interval(error),
+            "coverage": bootstrap.share_interval(inside),
+        },
     }

@@ -61,7 +61,7 @@ def fixed_parts(table: pd.DataFrame, column: str) -> tuple[Array, Array] | None:
 
 
 def join_corpora(train: Corpus, test: Corpus, targets: Sequence[str]) -> tuple[Corpus, Array]:
-    """The joint corpus, labelled with the labels that both have, and its test rows."""
+    """The joint corpus, without the labels that training lacks, and its test rows."""
     if targets:
         test.choose_targets(targets)
     table = stacked([train.table, test.table])
@@ -74,29 +74,31 @@ def join_corpora(train: Corpus, test: Corpus, targets: Sequence[str]) -> tuple[C
         usual = {folded(name): name for name in reversed(table[column].unique())}
         table[column] = table[column].map(folded).map(usual)
     for target in (target for target in targets if target != COORDINATES):
-        findings += _keep_shared_labels(table, target, is_test)
+        findings += _drop_unlearned_labels(table, target, is_test)
     return replace(train, table=table, findings=tuple(findings)), is_test
 
 
-def _keep_shared_labels(table: pd.DataFrame, target: str, is_test: Array) -> list[Finding]:
+def _drop_unlearned_labels(table: pd.DataFrame, target: str, is_test: Array) -> list[Finding]:
     trained, tested = (set(table[target][side]) - {""} for side in (~is_test, is_test))
     if not trained & tested:
         raise InputError(
             f"The two corpora share no `{target}`: one has {listing(sorted(trained))}, the other "
             f"{listing(sorted(tested))}. Give the same labels the same names."
         )
-    unshared = {"test": tested - trained}
-    if len(trained & tested) > 1:  # with a single label left, every answer would be right
-        unshared["training"] = trained - tested
     findings = []
-    for side, names in unshared.items():
-        if names:
-            rows = table[target].isin(names)
-            table.loc[rows, target] = ""
-            message = (
-                f"These values of `{target}` are only in the {side} corpus: "
-                f"{listing(sorted(names), 30)}. Their {counted(rows.sum(), 'clip')} are left out, "
-                "so the score is for the labels that both have."
-            )
-            findings.append(Finding(f"{side}-only-label", message))
+    if names := tested - trained:
+        rows = table[target].isin(names)
+        table.loc[rows, target] = ""
+        message = (
+            f"These values of `{target}` are only in the test corpus: "
+            f"{listing(sorted(names), 30)}. The score leaves out their "
+            f"{counted(rows.sum(), 'clip')}."
+        )
+        findings.append(Finding("test-only-label", message))
+    if names := trained - tested:
+        message = (
+            f"These values of `{target}` are only in the training corpus: "
+            f"{listing(sorted(names), 30)}. The model learns them, so it may give them as answers."
+        )
+        findings.append(Finding("training-only-label", message))
     return findings

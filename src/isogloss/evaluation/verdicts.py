@@ -2,6 +2,7 @@
 
 from isogloss.base.errors import Finding
 from isogloss.corpus.corpus import COORDINATES
+from isogloss.evaluation.bootstrap import FEWEST_GROUPS
 from isogloss.evaluation.scores import Scores
 from isogloss.model.card import TargetCard
 
@@ -16,9 +17,11 @@ UNDERMINING = {
     "random-split",
     "recording-conditions",
     "shared-sites",
+    "shared-voices",
     "similar-labels",
     "swapped-coordinates",
     "test-only-label",
+    "too-few-groups",
     "unlearnable-label",
     "unreadable",
 }
@@ -33,21 +36,32 @@ def verdict(target: str, levels: Scores) -> str:
     if target == COORDINATES:
         ends = speaker["intervals"]["mean_km"]
         interval = f" (95% interval {kilometres(ends[0])} to {kilometres(ends[1])})" if ends else ""
-        better = "better than" if speaker["beats_baseline"] else "not clearly better than"
         return (
             f"The model places a speaker {kilometres(speaker['mean_km'])} from home on "
-            f"average{interval}. That is {better} always answering the centre, which misses by "
+            f"average{interval}. {_against(speaker, 'That is', 'the centre')}, which misses by "
             f"{kilometres(speaker['baseline_km'])}. Its 90% regions hold "
             f"{speaker['coverage']:.0%} of the speakers."
         )
     ends = clip["intervals"]["accuracy"]
     interval = f" (95% interval {ends[0]:.1%} to {ends[1]:.1%})" if ends else ""
-    better = "better than" if clip["beats_baseline"] else "not clearly better than"
+    baseline = _against(clip, "For clips, that is", f"'{clip['baseline_label']}'")
     return (
         f"The model names the {target} of {clip['accuracy']:.1%} of the clips{interval}, and of "
-        f"{speaker['accuracy']:.1%} of the speakers. For clips, that is {better} always answering "
-        f"'{clip['baseline_label']}', which gets {clip['baseline_accuracy']:.1%}."
+        f"{speaker['accuracy']:.1%} of the speakers. {baseline}, which "
+        f"gets {clip['baseline_accuracy']:.1%}."
     )
+
+
+def _against(scores: Scores, lead: str, baseline: str) -> str:
+    if _are_too_few(scores):
+        lead = "The test speakers or sites are too few to tell whether that is"
+        return f"{lead} better than always answering {baseline}"
+    better = "better" if scores["beats_baseline"] else "not clearly better"
+    return f"{lead} {better} than always answering {baseline}"
+
+
+def _are_too_few(scores: Scores) -> bool:
+    return bool(scores.get("groups", FEWEST_GROUPS) < FEWEST_GROUPS)
 
 
 def held_out_verdict(target: str, card: TargetCard) -> str:
@@ -90,7 +104,13 @@ def score_findings(targets: Scores) -> list[Finding]:
     findings = []
     for target, levels in targets.items():
         clip, speaker = levels["clip"], levels["speaker"]
-        if target == COORDINATES:
+        if _are_too_few(clip):
+            message = (
+                f"For `{target}`, {clip['groups']} test speakers or sites are too few to tell a "
+                f"score from chance. Test at least {FEWEST_GROUPS}."
+            )
+            findings.append(Finding("too-few-groups", message))
+        elif target == COORDINATES:
             if not speaker["beats_baseline"]:
                 message = (
                     "The map is no better than chance: always answering the centre does as well, "

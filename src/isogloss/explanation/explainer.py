@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from isogloss.audio.clip import Clip
 from isogloss.audio.vad import Window
+from isogloss.base.arrays import Array
 from isogloss.base.errors import InputError, needs_extra
 from isogloss.base.names import folded
 from isogloss.base.threads import single_threaded_blas
@@ -67,7 +68,10 @@ class Explainer:
         method: str | None = None,
         steps: int = 50,
         phones: PhoneFinder | None = None,
+        classes: Sequence[str] = (),
+        like: Explainer | None = None,
     ) -> None:
+        """A fold's leanings are towards all the `classes`, or on a map point `like` another's."""
         self.model, self.target = model, target or next(iter(model.heads))
         if self.target not in model.heads:
             raise InputError(f"The model has no `{target}`. Choose from: {listing(model.heads)}.")
@@ -87,13 +91,16 @@ class Explainer:
                 f"Drop --method; `{GRADIENTS}` is for audio networks, such as the recipe "
                 "`gutscher`."
             )
-        self._directions = self._gradients = None
+        self._directions: Array | None = None
+        self._gradients = None
         if network := model.embedder.pooling(NetworkPooling):
             with needs_extra("Explaining a network", "neural"):
                 from isogloss.explanation.gradients import Gradients
             self._gradients = Gradients(network, steps) if self.method == GRADIENTS else None
         elif sounds := model.embedder.pooling(SoundPooling):
-            self._directions = leaning_directions(sounds, self._head)
+            self._directions = leaning_directions(
+                sounds, self._head, classes, like._directions if like else None
+            )
             extractor = replace(model.embedder.require_extractor(), kept_layers=len(sounds.layers))
             self.model = replace(model, embedder=replace(model.embedder, extractor=extractor))
 
@@ -127,7 +134,7 @@ class Explainer:
 
     def explain_text(self, text: str, speaker: str | None = None) -> Explained:
         prediction = replace(self.model.predict_text(text), speaker=speaker)
-        features = text_windows(text)
+        features = text_windows(self.model.embedder.as_learned(text))
         return self._explain(prediction, Embedding(self.model.embedder, features), features, [])
 
     def _explain(
@@ -139,6 +146,8 @@ class Explainer:
     ) -> Explained:
         if (said := prediction[self.target]) is None:
             return Explained(prediction)
+        if not isinstance(said, Label) and not said.sites:
+            return Explained(replace(prediction, message=prediction.caveats[-1]))
         embedder, head = self.model.embedder, self._head
         best = next(iter(said.probabilities)) if isinstance(said, Label) else said.sites[0].site
         answer = head.names.index(self.label or best)

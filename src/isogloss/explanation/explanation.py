@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ import pandas as pd
 from isogloss.base.names import folded
 from isogloss.corpus.corpus import POSITION
 from isogloss.explanation.explainer import Explained, Explainer
+from isogloss.explanation.folds import HEARD, UNLABELLED, independent_groups
 from isogloss.explanation.markers import compare_kurtosis, find_markers
 from isogloss.explanation.units import Home, TellingUnit, UnitTally
 from isogloss.heads.places import PlaceHead
@@ -27,6 +27,7 @@ class Explanation:
     kurtosis: pd.DataFrame
     units: list[TellingUnit]
     places: PlaceHead | None  # the model's, if it has a map
+    basis: str  # of the markers and the units
 
     @classmethod
     def of(
@@ -35,34 +36,44 @@ class Explanation:
         clips: Iterable[Explained],
         table: pd.DataFrame,
         by: Sequence[str],
+        basis: str,
     ) -> Explanation:
         """Finds what the clips, one for each row of the table, have in common."""
-        classes = explainer.model.labels.get(explainer.target, [])
+        target = explainer.target
+        classes = explainer.model.labels.get(target, [])
         spelling = {folded(name): name for name in classes}
-        truths = table.get(explainer.target if classes else "dialect", [""] * len(table))
+        table = table.assign(
+            speaker=table["speaker"].mask(table["speaker"] == "", table.index.astype(str))
+        )
+        given = table.get(target if classes else "dialect", pd.Series("", table.index))
+        truth = pd.DataFrame(
+            {
+                "dialect": given.map(lambda name: spelling.get(folded(name), name)),
+                "group": independent_groups(table, target),
+            }
+        )
+        is_tested = basis != HEARD and truth["group"].nunique() > 1
         homes = table.reindex(columns=["speaker", "site", *POSITION]).itertuples(index=False)
-        tally, kept, dialects, several = UnitTally(classes), [], [], len(table) > 1
-        for clip, given, (speaker, *place) in zip(clips, truths, homes, strict=True):
-            truth = spelling.get(folded(given), given)
-            # What speaks for a wrong answer marks no dialect.
-            counts = not classes or bool(explainer.label) or truth in ("", clip.answer)
-            dialects.append((clip.answer if classes else truth or "all") if counts else "")
-            if several and clip.clip and clip.attribution and (use := clip.attribution.unit_use):
-                home = Home(
-                    speaker or Path(str(clip.clip.audio)).stem, truth or clip.answer, *place
-                )
+        tally, kept = UnitTally(classes), []
+        for clip, (dialect, group), (speaker, site, north, east) in zip(
+            clips, truth.values, homes, strict=True
+        ):
+            if is_tested and clip.clip and clip.attribution and (use := clip.attribution.unit_use):
+                # What speaks for a wrong answer marks no dialect.
+                counts = not classes or bool(explainer.label) or dialect == clip.answer
                 marks = (clip.answer if classes else "") if counts else None
-                tally.add(home, marks, clip.clip, use)
-                # The tally has it now, and it is large.
+                tally.add(Home(speaker, dialect, site, north, east, group), marks, clip.clip, use)
+            if len(table) > 1 and clip.attribution:  # the tally has it now, and it is large
                 clip = replace(clip, attribution=replace(clip.attribution, unit_use=None))
             kept.append(clip)
-        spiky = table.assign(
-            kurtosis=[clip.attribution.kurtosis if clip.attribution else np.nan for clip in kept],
-            speaker=table["speaker"].mask(table["speaker"] == "", table.index.astype(str)),
+        spiky = [clip.attribution.kurtosis if clip.attribution else np.nan for clip in kept]
+        markers = find_markers(
+            kept, truth if is_tested else truth.assign(dialect=""), bool(classes)
         )
-        tables = find_markers(kept, dialects), compare_kurtosis(spiky, by)
+        kurtosis = compare_kurtosis(table.assign(kurtosis=spiky), by)
         units, places = list(tally.telling_units()), explainer.model.places
-        return cls(explainer.target, explainer.method, kept, *tables, units, places)
+        basis = basis if is_tested or basis == HEARD else UNLABELLED
+        return cls(target, explainer.method, kept, markers, kurtosis, units, places, basis)
 
     @property
     def peaks(self) -> pd.DataFrame:
@@ -76,4 +87,4 @@ class Explanation:
     def summary(self) -> dict[str, Any]:
         tables = {"markers": self.markers, "kurtosis": self.kurtosis}
         records = {name: table.to_dict("records") for name, table in tables.items()}
-        return {"target": self.target, "method": self.method, **records}
+        return {"target": self.target, "method": self.method, "basis": self.basis, **records}

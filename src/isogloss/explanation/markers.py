@@ -1,48 +1,75 @@
 """What a corpus's explanations have in common: telling sounds and words, and spikiness."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 
+from isogloss.base.arrays import Array
 from isogloss.evaluation.bootstrap import Bootstrap, holm
 from isogloss.explanation.explainer import Explained
+from isogloss.explanation.permutation import passing
 
 MOST = 10
+KEY = ["kind", "marker"]
 COLUMNS = ["dialect", "kind", "marker", "occurrences", "peaks", "strength"]
 
 
-def find_markers(clips: Sequence[Explained], dialects: Sequence[str]) -> pd.DataFrame:
-    """The ten of each kind that most mark each dialect. Clips without one are passed over.
+def find_markers(clips: Sequence[Explained], truth: pd.DataFrame, by_answer: bool) -> pd.DataFrame:
+    """The ten of each kind that most mark each dialect, of those that pass the permutation test.
 
-    A sound's strength is the share of its occurrences that hold a peak, and a word's is its mean
-    share of the score. A rare one ranks by what it has at least, so that one hit cannot win.
+    `truth` has each clip's `group` and `dialect`. With `by_answer`, a clip counts for the class
+    that it explains. A sound's strength is the share of its occurrences that hold a peak, and a
+    word's is its mean share of the score. A rare one ranks by what it has at least.
     """
-    occurrences, peaks, shares = (Counter[tuple[str, str, str]]() for _ in range(3))
-    for clip, dialect in zip(clips, dialects, strict=True):
-        if not (dialect and clip.attribution):
-            continue
-        occurrences.update((dialect, clip.sounds.kind, turn.text) for turn in clip.sounds.turns)
-        peaks.update((dialect, clip.sounds.kind, peak.sound) for peak in clip.peaks if peak.sound)
-        for word, share in clip.attribution.words:
-            occurrences[dialect, "word", word] += 1
-            shares[dialect, "word", word] += share  # type: ignore[assignment]
-    rows = [
-        (*key, count, peaks[key], (peaks[key] + shares[key]) / count)
-        for key, count in occurrences.items()
-    ]
-    table = pd.DataFrame(rows, columns=COLUMNS)
-    if table.empty:
-        return table
-    count, rate = table["occurrences"], table["strength"].clip(0, 1)
-    wilson = (rate + 2 / count - 2 * np.sqrt(rate * (1 - rate) / count + count**-2.0)) / (
-        1 + 4 / count
+    counts = pd.DataFrame(
+        [
+            (group, dialect, clip.answer * by_answer, *tally)
+            for clip, group, dialect in zip(clips, truth["group"], truth["dialect"], strict=True)
+            for tally in _tallies(clip)
+            if dialect
+        ],
+        columns=["group", "dialect", "answer", *KEY, "occurrences", "peaks", "strength"],
     )
+    right = counts[(counts["answer"] == "") | (counts["answer"] == counts["dialect"])]
+    table = right.groupby(COLUMNS[:3], as_index=False)[COLUMNS[3:]].sum()
+    if (table := table[table["strength"] > 0]).empty:
+        return pd.DataFrame(columns=COLUMNS)
+    table = table[_pass(table, counts, by_answer)]
+    count = table["occurrences"]
+    table = table.assign(strength=table["strength"] / count)
+    rate = table["strength"].clip(0, 1)
+    margin = 2 * np.sqrt(rate * (1 - rate) / count + count**-2.0)
+    wilson = (rate + 2 / count - margin) / (1 + 4 / count)
     least = wilson.where(table["kind"] != "word", table["strength"] * count / (count + 10))
-    ranked = table.assign(least=least)[table["strength"] > 0].sort_values("least", ascending=False)
+    ranked = table.assign(least=least).sort_values("least", ascending=False, kind="stable")
     best = ranked.groupby(["dialect", "kind"]).head(MOST)
     return best.sort_values(["dialect", "kind"], kind="stable", ignore_index=True)[COLUMNS]
+
+
+def _tallies(clip: Explained) -> Iterator[tuple[str, str, int, int, float]]:
+    """Each sound or word with its occurrences, its peaks and its summed strength."""
+    peaks = Counter(peak.sound for peak in clip.peaks)
+    for sound, count in Counter(turn.text for turn in clip.sounds.turns).items():
+        yield clip.sounds.kind, sound, count, peaks[sound], peaks[sound]
+    for word, share in clip.attribution.words if clip.attribution else ():
+        yield "word", word, 1, 0, share
+
+
+def _pass(candidates: pd.DataFrame, counts: pd.DataFrame, by_answer: bool) -> Array:
+    """Whether each speaks for its dialect more in that dialect's speakers than in the others."""
+    traits = pd.crosstab(counts["group"], counts["dialect"], normalize="index")
+    sums = counts.groupby(["answer", *KEY, "group"], as_index=False)["strength"].sum()
+    sums["rate"] = sums["strength"] / sums["group"].map(
+        counts.groupby("group")["occurrences"].sum()
+    )
+    wanted = candidates.assign(answer=candidates["dialect"] if by_answer else "")
+    cells = wanted[["answer", *KEY]].assign(column=range(len(wanted))).merge(sums)
+    values = np.zeros((len(traits), len(wanted)), np.float32)
+    # The root keeps one speaker from deciding.
+    values[traits.index.get_indexer(cells["group"]), cells["column"]] = cells["rate"].clip(0) ** 0.5
+    return passing(values, traits.to_numpy(), traits.columns.get_indexer(wanted["dialect"]))
 
 
 def compare_kurtosis(table: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:

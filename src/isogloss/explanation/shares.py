@@ -41,13 +41,16 @@ def share_out(
     return Attribution(float(embedding.vector @ weights) + constant, constant, **parts)
 
 
-def leaning_directions(pooling: SoundPooling, head: Head) -> Array:
+def leaning_directions(
+    pooling: SoundPooling, head: Head, classes: Sequence[str], like: Array | None
+) -> Array:
     """(units, directions, components): towards each class or, on a map, along the main contrast."""
     weights = head.weights[:, pooling.split : pooling.size].reshape(-1, *pooling.centres.shape)
-    by_unit: Array = weights.transpose(1, 0, 2)
     if isinstance(head, LabelHead):
-        return by_unit
-    return np.asarray(np.linalg.svd(by_unit, full_matrices=False)[2][:, :1])
+        known = dict(zip(head.classes, weights, strict=True))
+        return np.stack([known.get(name, 0 * weights[0]) for name in classes or known], axis=1)
+    main = np.linalg.svd(weights.transpose(1, 0, 2), full_matrices=False)[2][:, :1]
+    return np.asarray(main if like is None else main * np.sign(np.vecdot(main, like))[..., None])
 
 
 def _sound_shares(
@@ -118,7 +121,7 @@ def _word_shares(
     """An n-gram's share goes evenly to its letters. A space's goes to the words beside it."""
     each = np.append(weights * pooling.vector(sums) / sums["ngrams"].clip(1), [0.0])
     words = []
-    for text in (spelled(window.text) for window in windows):
+    for text in (spelled(pooling.as_learned(window.text)) for window in windows):
         letters = np.zeros(len(text))
         for length, places in enumerate(pooling.places(text), pooling.lengths[0]):
             letters += np.convolve(each[places], np.full(length, 1 / length))[: len(text)]

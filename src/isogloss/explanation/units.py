@@ -9,7 +9,11 @@ import pandas as pd
 
 from isogloss.audio.clip import Clip
 from isogloss.base.arrays import Array
+from isogloss.base.sphere import to_vectors
+from isogloss.corpus.corpus import POSITION
+from isogloss.embedding.sounds import OFFSET_PRIOR
 from isogloss.explanation.attribution import UnitUse
+from isogloss.explanation.permutation import passing
 from isogloss.explanation.phones import unit_name
 
 MOST_UNITS, MOST_DIALECTS, EXAMPLES = 12, 8, 4
@@ -23,6 +27,7 @@ class Home(NamedTuple):
     site: str
     latitude: float
     longitude: float
+    group: int  # of those who are not independent
 
 
 class Example(NamedTuple):
@@ -75,9 +80,10 @@ class UnitTally:
                 setattr(known, field, np.where(better, getattr(own, field), getattr(known, field)))
 
     def telling_units(self) -> Iterator[TellingUnit]:
-        """Each class's strongest in turn, by their share of the score for each frame."""
+        """Each class's strongest in turn, by their share of the score, of those that pass."""
+        passed = self._passing() if self._shares else {}
         ranked = {
-            m: np.argsort(-s / (frames + PRIOR_FRAMES))
+            m: [unit for unit in np.argsort(-s / (frames + PRIOR_FRAMES)) if passed[m][unit]]
             for m, (s, frames) in sorted(self._shares.items())
         }
         turns = [
@@ -95,6 +101,27 @@ class UnitTally:
                 self._examples(unit, marks),
                 self._sites(unit, direction, marks),
             )
+
+    def _passing(self) -> dict[str, Array]:
+        """By class, the units whose leaning follows it. On a map, it may follow any bearing."""
+        homes = pd.DataFrame(list(self._voices))
+        if self._classes:
+            traits = pd.DataFrame({name: homes["dialect"] == name for name in self._classes})
+            known = (homes["dialect"] != "").to_numpy()
+        else:
+            vectors = to_vectors(homes[POSITION].to_numpy(float))
+            traits, known = pd.DataFrame(np.hstack([vectors, -vectors])), ~np.isnan(vectors[:, 0])
+        voices, groups = list(self._voices.values()), homes["group"][known]
+        leanings = np.array([v.leanings / (v.frames[:, None] + OFFSET_PRIOR) for v in voices])
+        shape = leanings.shape[1], traits.shape[1]
+        passed = np.zeros(shape, bool)
+        if known.any():
+            values = np.broadcast_to(leanings, (len(voices), *shape)).reshape(len(voices), -1)
+            ours, theirs = (t[known].groupby(groups).mean() for t in (pd.DataFrame(values), traits))
+            passed = passing(
+                ours.to_numpy(), theirs.to_numpy(float), np.tile(range(shape[1]), shape[0])
+            ).reshape(shape)
+        return dict(zip(self._classes, passed.T, strict=False)) or {"": passed.any(axis=1)}
 
     def _examples(self, unit: int, marks: str) -> dict[str, list[Example]]:
         """The most typical of the unit, and not the most telling, so that the ear can judge."""

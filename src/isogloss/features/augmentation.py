@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from isogloss.audio.clip import Clip, Transform, fingerprint
+from isogloss.audio.surroundings import Crowd, Room
 from isogloss.audio.transforms import Masks, Narrowband, Noise, Speed, Telephone
 from isogloss.features.cache import Entry
 from isogloss.features.voices import reference_voices
@@ -20,6 +21,8 @@ KINDS: dict[str, Callable[[float], Transform]] = {
     "noise": lambda throw: Noise(round(20 * throw)),
     "speed": lambda throw: Speed(0.95 if throw < 0.5 else 1.05),
     "masks": lambda throw: Masks(int(1000 * throw)),
+    "rooms": lambda _: Room(),
+    "crowds": lambda throw: Crowd(3 + round(15 * throw)),
 }
 # Short excerpts teach the model, and its calibration, what little speech is worth.
 EXCERPTS_S = (0.5, 0.5, 1.0, 1.0, 2.0, 4.0)

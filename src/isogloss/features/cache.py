@@ -3,8 +3,9 @@
 import hashlib
 import os
 import struct
+import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -17,8 +18,8 @@ from isogloss.audio.clip import AudioError, Clip
 from isogloss.audio.inspection import Inspection, Meter
 from isogloss.audio.vad import Window
 from isogloss.base.arrays import Array
-from isogloss.base.cache import cache_folder
-from isogloss.base.files import whole_file
+from isogloss.base.cache import cache_folder, recalled, remember
+from isogloss.base.files import checksum, whole_file
 from isogloss.base.threads import parallel
 from isogloss.encoders.encoder import GpuEncoder
 from isogloss.features.extractor import FeatureExtractor
@@ -32,7 +33,6 @@ GPU_THREADS = 256  # most of them wait, with a window for the next batch
 class Header(msgspec.Struct):
     inspection: Inspection
     windows: int
-    size: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,7 +75,7 @@ class ClipCache:
             return
         try:
             file = self.path(entry.key).open("rb")
-        except FileNotFoundError:  # another run trimmed it, or the user emptied the cache
+        except OSError:  # another run trimmed it, or the user emptied the cache
             yield from islice(self._extract(entry.clip, Meter()), first, None)
             return
         with file:
@@ -90,11 +90,6 @@ class ClipCache:
     def path(self, key: str) -> Path:
         return self.folder / key[:2] / key[2:40]
 
-    def writing(self, key: str) -> AbstractContextManager[BinaryIO]:
-        self.folder.mkdir(0o700, parents=True, exist_ok=True)
-        self.path(key).parent.mkdir(exist_ok=True)
-        return whole_file(self.path(key))
-
     def _extract(self, clip: Clip, meter: Meter) -> Iterator[WindowFeatures]:
         return (features for _, features in self.extractor.extract(clip, meter, self._text))
 
@@ -103,33 +98,41 @@ class ClipCache:
         transcriber = self.extractor.transcriber
         assert transcriber
         key = hashlib.sha256(transcriber.identity.encode() + window.samples.tobytes()).hexdigest()
-        with suppress(FileNotFoundError, msgspec.DecodeError):
-            return msgspec.json.decode(self.path(key).read_bytes(), type=str)
-        text = transcriber.text(window)
-        with self.writing(key) as file:
-            file.write(msgspec.json.encode(text))
-        return text
+        if (known := recalled(self.path(key))) is None:
+            known = remember(self.path(key), transcriber.text(window).encode())
+        return known.decode()
 
     def _header(self, key: str) -> Header | None:
+        """None unless the whole file is as it was written."""
         path = self.path(key)
-        with suppress(FileNotFoundError, msgspec.DecodeError), path.open("rb") as file:
-            header = msgspec.json.decode(file.read(HEADER_BYTES), type=Header)
-            if header.size == os.fstat(file.fileno()).st_size:
+        with suppress(OSError, ValueError), path.open("rb") as file:
+            total, _, text = file.read(HEADER_BYTES).rstrip().partition(b" ")
+            if int(total) == zlib.crc32(text, checksum(file)):
                 os.utime(file.fileno() if os.utime in os.supports_fd else path)
-                return header
+                return msgspec.json.decode(text, type=Header)
         return None
 
     def _write(self, clip: Clip, key: str) -> Header:
-        meter, windows = Meter(), 0
-        with self.writing(key) as file:
-            file.write(bytes(HEADER_BYTES))
-            for window in self._extract(clip, meter):
-                content = packed(window)
-                file.writelines([SIZE.pack(len(content)), content])
-                windows += 1
-            header = Header(Inspection.of(meter), windows, file.tell())
-            file.seek(0)
-            file.write(msgspec.json.encode(header).ljust(HEADER_BYTES))
+        try:
+            self.folder.mkdir(0o700, parents=True, exist_ok=True)
+            self.path(key).parent.mkdir(exist_ok=True)
+            with whole_file(self.path(key)) as file:
+                return self._write_to(file, clip)
+        except OSError:  # the disk is full, so the clip is encoded whenever it is needed
+            with suppress(OSError):
+                self.path(key).unlink()
+            with Path(os.devnull).open("wb") as file:
+                return self._write_to(file, clip)
+
+    def _write_to(self, file: BinaryIO, clip: Clip) -> Header:
+        meter, windows, total = Meter(), 0, 0
+        file.write(bytes(HEADER_BYTES))
+        for content in map(packed, self._extract(clip, meter)):
+            file.write(record := SIZE.pack(len(content)) + content)
+            windows, total = windows + 1, zlib.crc32(record, total)
+        text = msgspec.json.encode(header := Header(Inspection.of(meter), windows))
+        file.seek(0)
+        file.write((b"%d %b" % (zlib.crc32(text, total), text)).ljust(HEADER_BYTES))
         return header
 
 

@@ -19,9 +19,9 @@ from isogloss.base.errors import Finding, InputError
 from isogloss.base.files import Paths
 from isogloss.base.progress import tell, track
 from isogloss.base.threads import parallel
-from isogloss.base.wording import listing
+from isogloss.base.wording import counted, listing
 from isogloss.corpus.corpus import ORIGIN, Corpus
-from isogloss.corpus.duplicates import find_originals
+from isogloss.corpus.duplicates import find_originals, overlapping
 from isogloss.corpus.splits import linked, people
 from isogloss.corpus.usable import audio_findings, usable_rows
 from isogloss.diarization.cleaning import cleaned_alike
@@ -29,6 +29,7 @@ from isogloss.features.augmentation import plan_copies
 from isogloss.features.cache import ClipCache, Entry
 from isogloss.features.cluster import ClusterCache
 from isogloss.features.extractor import FeatureExtractor
+from isogloss.features.same_voices import Voices
 from isogloss.features.windows import LETTERS_PER_S, NO_TEXT, WindowFeatures, text_windows
 from isogloss.recipe.settings import PRECOMPUTED, Recipe
 
@@ -77,9 +78,36 @@ class FeatureSet:
             return audio_findings(self.table, self.inspections)
         return text_findings(self.table[~self.usable])
 
-    def groups(self, unit: str) -> Array:
-        """Rows that share a speaker, their very audio or a value of `unit` get one number."""
-        return linked(people(self.table), self.table[unit], self.originals)
+    @cached_property
+    def voices(self) -> Voices:
+        """Transcripts have none."""
+        return Voices.of(self.table, self.entries) if self.cache else Voices([], np.zeros(0), [])
+
+    @cached_property
+    def _same_audio(self) -> Array:
+        return linked(people(self.table), self.originals, overlapping(self.table))
+
+    @cached_property
+    def _same_voice(self) -> Array:
+        return linked(self._same_audio, self.voices.numbers(len(self.table)))
+
+    def groups(self, unit: str, *, by_voice: bool = True) -> Array:
+        """Rows that share a speaker, some audio, a voice or a value of `unit` get one number."""
+        return linked(self._same_voice if by_voice else self._same_audio, self.table[unit])
+
+    def link_findings(self) -> list[Finding]:
+        """Of the ids that are held out together although the table does not say so."""
+        table = self.table.assign(_stated=linked(people(self.table), self.originals))
+        sets = table.drop_duplicates("speaker").groupby(
+            self._same_voice[~table["speaker"].duplicated()]
+        )
+        joined = [own["speaker"] for _, own in sets if own["_stated"].nunique() > 1]
+        message = (
+            f"{sum(map(len, joined)):,} speakers' ids seem to share voices or audio, and are held "
+            f"out in {counted(len(joined), 'group')}: "
+            f"{listing((' = '.join(names[:3]) for names in joined), 3)}. Give each person one id."
+        )
+        return [Finding("same-voice", message)] if joined else []
 
     def windows(self, entry: Entry, first: int = 0) -> Iterator[WindowFeatures]:
         return (

@@ -7,12 +7,15 @@ import numpy as np
 from scipy.optimize import minimize
 
 from isogloss.base.arrays import Array
-from isogloss.heads.head import ByDuration, LabelHead, choose_knots, knot_weights
+from isogloss.heads.familiarity import MIN_FAMILIARITY
+from isogloss.heads.head import LEVELS, ByDuration, LabelHead, choose_knots, knot_weights
 
 SMOOTHNESS = 4.0  # the cost of a bend in a curve over duration, in groups' worth of loss
 # Ridge shrinks the rare classes most, so a class's scores are divided by its share to this power.
 BALANCE = 0.3
 USUAL_LOG_INVERSE_TEMPERATURE = 1.5
+USUAL_ENOUGH = 0.7  # of the median top score
+SURE_SIGMAS = 1.645  # one-sided, at 5%
 
 
 @dataclass(frozen=True)
@@ -83,7 +86,6 @@ class LabelCalibration:
 
     def finish(self) -> tuple[LabelHead, Array, dict[str, float]]:
         """The head, the matrix that turns ridge scores into its scores, and its held-out score."""
-        head = LabelHead(self._classes, ByDuration(self._knots.tolist(), self._curve.tolist()))
         scaling, whole = np.diag(self._scales), self._whole
         known = np.where(whole.shares > 0, whole.scores * self._scales, -np.inf)
         right = known.argmax(axis=1) == whole.classes
@@ -96,4 +98,31 @@ class LabelCalibration:
             ),
             "baseline_accuracy": float(sizes.max() / len(right)),
         }
-        return head, scaling, score
+        curve = ByDuration(self._knots.tolist(), self._curve.tolist())
+        failed = not _beats_chance(right, whole.classes, whole.groups)
+        return LabelHead(self._classes, curve, self._top_scores(), failed=failed), scaling, score
+
+    def _top_scores(self) -> list[ByDuration]:
+        """Their quantiles at each knot. Few groups cannot show the rarest, which lie lower."""
+        if not len(tops := self._scores.max(axis=0).astype(float)):
+            return []
+        unseen = 1 / (self._groups + 1)
+        seen = ((np.array(LEVELS) - unseen) / (1 - unseen)).clip(0)
+        below = 2 * tops.std() * (1 - np.array(LEVELS) / unseen).clip(0)
+        quantiles = [
+            np.quantile(tops, seen, weights=nearness + 1e-3, method="inverted_cdf") - below
+            for nearness in self._basis.T
+        ]
+        # Where all score alike, the lowest of them is still no other variety.
+        levels, is_rare = np.transpose(quantiles), np.array(LEVELS) < MIN_FAMILIARITY
+        levels[is_rare] = np.minimum(levels[is_rare], USUAL_ENOUGH * levels[LEVELS.index(0.5)])
+        return [ByDuration(self._knots.tolist(), own) for own in levels.tolist()]
+
+
+def _beats_chance(right: Array, classes: Array, groups: Array) -> bool:
+    """By the balanced accuracy, of whole speakers. Those of one group count as one."""
+    sizes = np.bincount(classes)
+    weights, chance = 1 / sizes[classes] / np.count_nonzero(sizes), 1 / np.count_nonzero(sizes)
+    by_group = np.bincount(np.unique(groups, return_inverse=True)[1], weights)
+    spread = np.sqrt(chance * (1 - chance) * np.square(by_group).sum())
+    return bool(right @ weights - chance > SURE_SIGMAS * spread)

@@ -1,6 +1,7 @@
 """Tells speech like the training speech from another language or variety."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from statistics import NormalDist
 
 import numpy as np
 
@@ -11,6 +12,17 @@ SHRINKAGE = 0.03
 FOLDS = 5
 SAMPLE = 20_000
 FAMILIAR, FAMILIAR_SIGMAS = 0.985, 2.3  # of the held-out examples; the wider limit holds
+AT_LIMIT = 0.01
+MIN_FAMILIARITY = 0.05
+
+
+def familiarity(stranger: float, less_typical: float) -> float:
+    """From the shares of known speech that are further from the language, and from every class.
+
+    Of the speech that a least familiarity turns away, a fifth is for the first reason.
+    """
+    part = AT_LIMIT / MIN_FAMILIARITY
+    return min(stranger / part, less_typical / (1 - part), 1.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,10 +33,13 @@ class Familiarity:
     whitening: Array
     seconds: Array
     limits: Array  # of the strangeness, at those durations
+    spread: Array = field(default_factory=lambda: np.array([0.2]))  # format 1 has none
 
-    def is_familiar(self, mean: Array, seconds: float) -> bool:
+    def share_stranger(self, mean: Array, seconds: float) -> float:
+        """About how much of the known speech is stranger than this: `AT_LIMIT` at the limit."""
         limit = ByDuration(list(self.seconds), list(self.limits))(seconds)
-        return bool(_strangeness(mean, self.centre, self.whitening) <= limit)
+        excess = float((_strangeness(mean, self.centre, self.whitening) - limit) / self.spread[0])
+        return NormalDist().cdf(NormalDist().inv_cdf(AT_LIMIT) - excess)
 
     @classmethod
     def fit(cls, means: Array, seconds: Array, groups: Array) -> Familiarity:
@@ -45,7 +60,7 @@ class Familiarity:
         margin = max(np.quantile(excess, FAMILIAR), FAMILIAR_SIGMAS * excess.std())
         # More speech averages out what is said, but not a new microphone, so the limit eases.
         usual[-1] = usual[-2:].mean()
-        return cls(*_shape(means), knots, usual + margin)
+        return cls(*_shape(means), knots, usual + margin, np.array([excess.std() + 1e-6]))
 
 
 def _shape(means: Array) -> tuple[Array, Array]:

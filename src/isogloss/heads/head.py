@@ -9,6 +9,9 @@ from msgspec import Struct, field
 from isogloss.base.arrays import Array, softmax
 from isogloss.embedding.embedder import Embedding
 
+LEVELS = (0, 0.01, 0.02, 0.04, 0.08, 0.15, 0.3, 0.5, 0.75, 0.95)
+TWO_VOICES = 0.2  # how likely two classes are in one recording. Less would let one window win.
+
 
 class ByDuration(Struct, frozen=True):
     """A quantity that depends on the seconds of speech, as sureness does.
@@ -42,6 +45,7 @@ class Head(Struct, frozen=True, eq=False, kw_only=True, omit_defaults=True, tag_
 
     weights: Any = None  # (classes or sites, the embedding's size)
     offsets: Any = None
+    failed: bool = False  # on held-out speakers, it did not clearly beat chance
 
     @property
     def names(self) -> list[str]:
@@ -62,6 +66,18 @@ class Head(Struct, frozen=True, eq=False, kw_only=True, omit_defaults=True, tag_
         raise NotImplementedError
 
 
+def two_origins(windows: Array, shares: Array, prior: float) -> tuple[float, Array]:
+    """How likely it is that these windows have two origins, and the probabilities if they do.
+
+    `windows` has their probabilities. Pooled, the more distinctive origin would hide the other.
+    """
+    pairs = np.outer(shares, shares)
+    for likelihood in (windows + 1e-9) / shares:
+        pairs *= (likelihood[:, None] + likelihood) / 2
+    one, two = (pairs.diagonal() / shares).sum(), pairs.sum()
+    return float(prior * two / (prior * two + (1 - prior) * one)), pairs.sum(axis=1) / two
+
+
 class Label(Struct, frozen=True):
     label: str | None  # None when no class reaches the confidence asked for
     probabilities: dict[str, float]
@@ -70,6 +86,7 @@ class Label(Struct, frozen=True):
 class LabelHead(Head, frozen=True, tag="label"):
     classes: list[str]
     log_inverse_temperature: ByDuration = field(name="log_sharpness")
+    top_scores: list[ByDuration] = field(default_factory=list)  # held out, at each of `LEVELS`
 
     @property
     def names(self) -> list[str]:
@@ -81,8 +98,27 @@ class LabelHead(Head, frozen=True, tag="label"):
         with np.errstate(divide="ignore"):
             return softmax(logits + np.log(prior))
 
-    def answer(self, embedding: Embedding, prior: Array | float, min_confidence: float) -> Label:
+    def answer(
+        self, embedding: Embedding, prior: Array | float, min_confidence: float
+    ) -> tuple[Label, float, bool]:
+        """Also how typical the speech is of any class, and whether its parts disagree."""
         seconds = np.array([embedding.seconds])
-        (found,) = self.probabilities(self.scores(embedding.vector[None], seconds), seconds, prior)
+        scores = self.scores(embedding.vector[None], seconds)
+        (found,), is_mixed = self.probabilities(scores, seconds, prior), False
+        if embedding.count > 1:
+            vectors, lengths = embedding.windows
+            parts, even = self.scores(vectors, lengths), np.full(len(found), 1 / len(found))
+            mixed, both = two_origins(self.probabilities(parts, lengths), even, TWO_VOICES)
+            if is_mixed := mixed > 0.5:
+                both = both * prior / (both * prior).sum()
+                found, scores, seconds = (1 - mixed) * found + mixed * both, parts, lengths
         ranked = {self.classes[at]: float(found[at]) for at in np.argsort(-found, kind="stable")}
-        return Label(next(iter(ranked)) if found.max() >= min_confidence else None, ranked)
+        label = Label(next(iter(ranked)) if found.max() >= min_confidence else None, ranked)
+        typical = map(self._share_below, scores.max(axis=1), seconds, strict=True)
+        return label, float(np.median(list(typical))), is_mixed
+
+    def _share_below(self, score: float, seconds: float) -> float:
+        """Of held-out speech of this length. A variety that was never learned scores low on all."""
+        if not self.top_scores:
+            return 1.0
+        return float(np.interp(score, [level(seconds) for level in self.top_scores], LEVELS))

@@ -133,7 +133,8 @@ class PlaceCalibration:
 
     def finish(self) -> tuple[PlaceHead, Array, dict[str, float]]:
         """The head, the matrix that turns ridge scores into its scores, and its held-out score."""
-        trust = self._trust() if self._method == "map" else 1.0
+        failed = not (trust := self._trust())
+        trust = trust if self._method == "map" else 1.0
         inverse_temperature = ByDuration(
             self._knots.tolist(), (trust * np.exp(self._curve)).tolist()
         )
@@ -149,6 +150,7 @@ class PlaceCalibration:
             widths,
             ByDuration([1], [COVERAGE]),
             inverse_temperature,
+            failed=failed,
         )
         head = replace(head, region_mass=self._region_mass(head, probabilities))
 

@@ -10,7 +10,7 @@ from msgspec import Struct, field
 from isogloss.base.arrays import Array, softmax, unit_length
 from isogloss.base.sphere import distances_km, least_error, to_positions, to_vectors
 from isogloss.embedding.embedder import Embedding
-from isogloss.heads.head import ByDuration, Head
+from isogloss.heads.head import ByDuration, Head, two_origins
 from isogloss.heads.surface import Surface
 from isogloss.recipe.settings import PlaceMethod
 
@@ -38,7 +38,7 @@ class Place(Struct, frozen=True):
     latitude: float
     longitude: float
     region: Region
-    sites: list[Site]  # all of them, the likeliest first
+    sites: list[Site]  # all of them, the likeliest first; none if the map failed its test
 
 
 class PlaceHead(Head, frozen=True, dict=True, tag="place"):
@@ -52,6 +52,11 @@ class PlaceHead(Head, frozen=True, dict=True, tag="place"):
     @property
     def names(self) -> list[str]:
         return [site.site for site in self.sites]
+
+    @property
+    def is_deaf(self) -> bool:
+        """Whether its map is the same for every voice, since listening did not help."""
+        return not any(self.inverse_temperature.values)
 
     @cached_property
     def positions(self) -> Array:
@@ -80,7 +85,8 @@ class PlaceHead(Head, frozen=True, dict=True, tag="place"):
             if self.method == "map" and embedding.count > 1:
                 vectors, seconds = embedding.windows
                 windows = self.probabilities(self.scores(vectors, seconds), seconds)
-                probabilities[at] = self.with_two_homes(probabilities[at], windows + 1e-9)
+                mixed, both = two_origins(windows, self.shares, TWO_HOMES)
+                probabilities[at] += mixed * (both - probabilities[at])
         return scores, probabilities
 
     def probabilities(self, scores: Array, seconds: Array) -> Array:
@@ -100,18 +106,6 @@ class PlaceHead(Head, frozen=True, dict=True, tag="place"):
             self.surface.densities(probabilities), self.region_mass(seconds)
         )
 
-    def with_two_homes(self, probabilities: Array, windows: Array) -> Array:
-        """Allow that speech has two origins, given the probabilities of each of its windows.
-
-        Pooled, the more distinctive origin would hide the other.
-        """
-        shares, pairs = self.shares, np.outer(self.shares, self.shares)
-        for likelihood in windows / shares:
-            pairs *= (likelihood[:, None] + likelihood) / 2
-        one, two = (pairs.diagonal() / shares).sum(), pairs.sum()
-        mixed = TWO_HOMES * two / (TWO_HOMES * two + (1 - TWO_HOMES) * one)
-        return np.asarray((1 - mixed) * probabilities + mixed * pairs.sum(axis=1) / two)
-
     def answer(self, embedding: Embedding) -> Place:
         (scores, probabilities), seconds = self.read([embedding]), np.array([embedding.seconds])
         ((latitude, longitude),) = to_positions(self.points(scores, probabilities)).tolist()
@@ -119,12 +113,13 @@ class PlaceHead(Head, frozen=True, dict=True, tag="place"):
         sites = [
             replace(self.sites[at], probability=float(probabilities[0, at]))
             for at in np.argsort(-probabilities[0], kind="stable")
+            if not self.is_deaf  # or the alphabet would choose
         ]
         return Place(latitude, longitude, Region(COVERAGE, float(area), float(edge)), sites)
 
     def map_of(self, place: Place) -> Array:
         """An answer's density on the surface's grid, of shape (latitudes, longitudes)."""
-        by_name = {site.site: site.probability for site in place.sites}
+        by_name = {site.site: site.probability for site in place.sites or self.sites}
         densities = self.surface.densities(np.array([[by_name[name] for name in self.names]]))
         return densities.reshape(len(self.surface.latitudes), -1)
 

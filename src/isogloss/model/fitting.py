@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from isogloss.base.arrays import Array
+from isogloss.base.devices import choose_device
 from isogloss.base.errors import InputError, needs_extra
 from isogloss.base.progress import track
 from isogloss.corpus.corpus import COORDINATES, is_known
@@ -32,6 +33,13 @@ def require_fittable(recipe: Recipe, targets: Sequence[str]) -> None:
         with needs_extra("Training a network", "neural"):
             from isogloss.model.network_trainer import require_body
         require_body(recipe)
+
+
+def for_device(recipe: Recipe, device: str) -> Recipe:
+    """A GPU encodes in floats, so a model that it trains must predict from floats too."""
+    if recipe.has_frozen_encoder and choose_device(device) == "cuda":
+        return replace(recipe, encoder=replace(recipe.encoder, int8=False))
+    return recipe
 
 
 def fit(

@@ -23,9 +23,10 @@ from isogloss.base.wording import listing
 from isogloss.diarization.cleaning import INTERVIEWER
 from isogloss.embedding.embedder import Embedder, Embedding, Observer
 from isogloss.features.windows import NO_TEXT, text_windows
-from isogloss.heads.familiarity import Familiarity
-from isogloss.heads.head import Head, Label, LabelHead
-from isogloss.heads.places import Place, PlaceHead
+from isogloss.heads.familiarity import MIN_FAMILIARITY, Familiarity
+from isogloss.heads.head import Head, LabelHead
+from isogloss.heads.places import PlaceHead
+from isogloss.model.answering import answer
 from isogloss.model.card import Card
 from isogloss.model.prediction import Prediction, PredictOptions, Prior
 from isogloss.model.saved import read_model, write_model
@@ -49,6 +50,7 @@ class Model:
     embedder: Embedder
     heads: dict[str, Head]
     familiarity: Familiarity
+    digests: Array | None = None  # of its training files or texts
 
     def __repr__(self) -> str:
         return f"<Model of {listing(self.heads)}, from {self.card.speakers:,} speakers>"
@@ -79,6 +81,7 @@ class Model:
         channel: int | str | None = None,
         prior: Prior | None = None,
         min_confidence: float = 0.0,
+        min_familiarity: float = MIN_FAMILIARITY,
         interviewers: Paths = (),
     ) -> Prediction | list[Prediction]:
         """Answer for a file, its bytes, a Hugging Face row, samples at `rate` hertz, or a list.
@@ -86,7 +89,10 @@ class Model:
         `prior` gives the classes' real frequencies; without it they are equally likely.
         `interviewers` are samples of voices to leave out.
         """
-        options, several = PredictOptions.of(self.labels, prior, min_confidence), is_batch(audio)
+        options, several = (
+            PredictOptions.of(self.labels, prior, min_confidence, min_familiarity),
+            is_batch(audio),
+        )
         found = list(
             self._predict(audio if several else [audio], rate, channel, options, interviewers)
         )
@@ -99,20 +105,26 @@ class Model:
         channel: int | str | None = None,
         prior: Prior | None = None,
         min_confidence: float = 0.0,
+        min_familiarity: float = MIN_FAMILIARITY,
         interviewers: Paths = (),
     ) -> Iterator[Prediction]:
         """Answer for each file in turn, working on every core."""
-        options = PredictOptions.of(self.labels, prior, min_confidence)
+        options = PredictOptions.of(self.labels, prior, min_confidence, min_familiarity)
         paths = [paths] if isinstance(paths, str | os.PathLike) else paths
         return self._predict(paths, None, channel, options, interviewers)
 
     def predict_text(
-        self, text: str, *, prior: Prior | None = None, min_confidence: float = 0.0
+        self,
+        text: str,
+        *,
+        prior: Prior | None = None,
+        min_confidence: float = 0.0,
+        min_familiarity: float = MIN_FAMILIARITY,
     ) -> Prediction:
         """Answer for a transcript."""
         if not (embedding := self._of_text(text)).count:
             return Prediction(None, "no-speech", 0.0, dict.fromkeys(self.heads), None, NO_TEXT)
-        options = PredictOptions.of(self.labels, prior, min_confidence)
+        options = PredictOptions.of(self.labels, prior, min_confidence, min_familiarity)
         return self.answer(None, embedding, embedding.seconds, options)
 
     def predict_voices(
@@ -122,6 +134,7 @@ class Model:
         channel: int | str | None = None,
         prior: Prior | None = None,
         min_confidence: float = 0.0,
+        min_familiarity: float = MIN_FAMILIARITY,
         interviewers: Paths = (),
     ) -> list[Prediction]:
         """Find each recording's voices and their roles, and answer for each in order of talk."""
@@ -133,7 +146,7 @@ class Model:
             replace(prediction, role=roles.get(str(prediction.speaker)))
             for corpus, roles in voices_in(clips, interviewers, segmentation)
             for prediction in self.predict_speakers(
-                corpus, prior=prior, min_confidence=min_confidence
+                corpus, prior=prior, min_confidence=min_confidence, min_familiarity=min_familiarity
             )
         ]
 
@@ -143,12 +156,16 @@ class Model:
         *,
         prior: Prior | None = None,
         min_confidence: float = 0.0,
+        min_familiarity: float = MIN_FAMILIARITY,
         interviewers: Paths = (),
     ) -> list[Prediction]:
         """Answer for each speaker's clips together. Each unreadable clip gets its own error."""
         from isogloss.corpus.reading import as_corpus
 
-        corpus, options = as_corpus(corpus), PredictOptions.of(self.labels, prior, min_confidence)
+        corpus, options = (
+            as_corpus(corpus),
+            PredictOptions.of(self.labels, prior, min_confidence, min_familiarity),
+        )
         with self.features(corpus, interviewers) as features, single_threaded_blas():
             tell([*corpus.remarks, *(f for f in features.findings() if f.kind == "flawed-audio")])
             speakers = corpus.table.groupby("speaker", sort=False).indices
@@ -212,6 +229,9 @@ class Model:
 
         embedder = self.embedder
         cache = None if self.reads(corpus) else ClipCache(embedder.require_extractor())
+        if not cache and "text" in corpus.table:
+            texts = corpus.table["text"].map(embedder.as_learned)
+            corpus = replace(corpus, table=corpus.table.assign(text=texts))
         steps = (*embedder.cleaning, *[INTERVIEWER] * bool(interviewers))
         return features_of(corpus, cache, steps, embedder.window_s, interviewers)
 
@@ -246,18 +266,11 @@ class Model:
     def answer(
         self, path: str | None, embedding: Embedding, speech_s: float, options: PredictOptions
     ) -> Prediction:
-        answers: dict[str, Label | Place | None] = dict.fromkeys(self.heads)
-        if not self.familiarity.is_familiar(self.embedder.gist(embedding.stats), embedding.seconds):
-            known = listing(next(iter(self.heads.values())).names)
-            message = f"it is unlike the speech that the model learned from: {known}."
-            return Prediction(path, "unfamiliar", speech_s, answers, None, message, self.labels)
-        for target, head in self.heads.items():
-            if isinstance(head, LabelHead):
-                prior = options.priors.get(target, 1.0)
-                answers[target] = head.answer(embedding, prior, options.min_confidence)
-            elif isinstance(head, PlaceHead):
-                answers[target] = head.answer(embedding)
-        return Prediction(path, "ok", speech_s, answers)
+        gist = self.embedder.gist(embedding.stats)
+        stranger = self.familiarity.share_stranger(gist, embedding.seconds)
+        return replace(
+            answer(self.heads, embedding, stranger, options), path=path, speech_s=speech_s
+        )
 
     @property
     def _nothing(self) -> Array:
@@ -266,7 +279,7 @@ class Model:
     def _of_text(self, text: str) -> Embedding:
         if self.card.recipe.hears != "text":
             raise InputError("This model needs audio. Train one with `--recipe text`.")
-        return Embedding(self.embedder, text_windows(text))
+        return Embedding(self.embedder, text_windows(self.embedder.as_learned(text)))
 
     def _predict(
         self,

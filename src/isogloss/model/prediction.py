@@ -11,6 +11,7 @@ from isogloss.base.arrays import Array
 from isogloss.base.errors import InputError
 from isogloss.base.names import folded
 from isogloss.base.wording import listing
+from isogloss.heads.familiarity import MIN_FAMILIARITY
 from isogloss.heads.head import Label
 from isogloss.heads.places import LIKELIEST, Place
 
@@ -31,6 +32,8 @@ class Prediction:
     known: dict[str, list[str]] = field(
         default_factory=dict
     )  # when unfamiliar: what the model knows
+    familiarity: float | None = None  # about the share of known speech that is less familiar
+    caveats: list[str] = field(default_factory=list)  # on the answers
     role: str | None = None  # of one voice among a recording's
     left_out: list[dict[str, str | float]] = field(default_factory=list)  # its other voices
 
@@ -47,6 +50,7 @@ class Prediction:
             "speaker": self.speaker,
             "role": self.role,
             "message": self.message,
+            "caveats": self.caveats,
             "known": self.known,
             "left_out": self.left_out,
         }
@@ -54,6 +58,7 @@ class Prediction:
             "path": self.path,
             "status": self.status,
             "speech_s": round(self.speech_s, 2),
+            "familiarity": self.familiarity and round(self.familiarity, 4),
             **answers,
             **{key: value for key, value in extras.items() if value},
         }
@@ -63,13 +68,19 @@ class Prediction:
 class PredictOptions:
     priors: dict[str, Array]  # for the targets whose classes the user named
     min_confidence: float
+    min_familiarity: float = MIN_FAMILIARITY
 
     @classmethod
     def of(
-        cls, labels: Mapping[str, list[str]], prior: Prior | None, min_confidence: float
+        cls,
+        labels: Mapping[str, list[str]],
+        prior: Prior | None = None,
+        min_confidence: float = 0.0,
+        min_familiarity: float = MIN_FAMILIARITY,
     ) -> PredictOptions:
-        if not 0 <= min_confidence <= 1:
-            raise InputError(f"The least confidence is {min_confidence}. Give one from 0 to 1.")
+        for name, least in ("confidence", min_confidence), ("familiarity", min_familiarity):
+            if not 0 <= least <= 1:
+                raise InputError(f"The least {name} is {least}. Give one from 0 to 1.")
         given = {folded(name): frequency for name, frequency in (prior or {}).items()}
         classes = {target: [folded(name) for name in names] for target, names in labels.items()}
         meant = {target: names for target, names in classes.items() if given.keys() >= set(names)}
@@ -82,4 +93,4 @@ class PredictOptions:
         priors = {t: np.array([given[name] for name in names], float) for t, names in meant.items()}
         if not all(np.isfinite(p).all() and p.min() >= 0 and p.sum() > 0 for p in priors.values()):
             raise InputError("The prior must hold counts or shares: none negative, and not all 0.")
-        return cls(priors, min_confidence)
+        return cls(priors, min_confidence, min_familiarity)

@@ -3,7 +3,7 @@
 import dataclasses
 import math
 import shutil
-import zlib
+from collections import Counter
 from collections.abc import Iterator
 from copy import replace
 from pathlib import Path
@@ -14,9 +14,10 @@ import numpy as np
 import safetensors.numpy
 
 from isogloss.audio.vad import Vad
-from isogloss.base.arrays import Arrays
-from isogloss.base.errors import InputError
-from isogloss.base.files import read_versioned, whole_folder, write_json
+from isogloss.base.arrays import Array, Arrays
+from isogloss.base.errors import Finding, InputError
+from isogloss.base.files import checksums, read_versioned, whole_folder, write_json
+from isogloss.base.wording import counted
 from isogloss.embedding.embedder import Embedder, Pooling
 from isogloss.embedding.network import NetworkPooling
 from isogloss.embedding.ngrams import NgramPooling
@@ -27,12 +28,19 @@ from isogloss.heads.familiarity import Familiarity
 from isogloss.heads.head import Head, LabelHead
 from isogloss.heads.places import PlaceHead
 from isogloss.model.card import Card
-from isogloss.recipe.settings import PRECOMPUTED, Recipe
+from isogloss.recipe.settings import PRECOMPUTED, Recipe, of_format_1
 
 if TYPE_CHECKING:
     from isogloss.model.model import Model
 
-FORMAT = 1
+FORMAT = 2
+NAMELESS = {
+    "adapted",
+    "confounded-column",
+    "no-speakers",
+    "recording-conditions",
+    "sampled-speakers",
+}
 WEIGHTS, ENCODER, DETECTOR, BODY = "weights.safetensors", "encoder.onnx", "speech.onnx", "network"
 SEGMENTATION = "segmentation.onnx"
 
@@ -47,6 +55,7 @@ class Index(msgspec.Struct):
 def write_model(model: Model, folder: Path) -> None:
     with whole_folder(folder, "model") as draft:
         arrays, heads = _arrays("familiarity", model.familiarity), dict[str, Any]()
+        arrays |= {} if model.digests is None else {"digests": model.digests}
         for pooling in model.embedder.poolings:
             arrays |= _write_pooling(pooling, draft)
         for target, head in model.heads.items():
@@ -56,15 +65,27 @@ def write_model(model: Model, folder: Path) -> None:
         (draft / WEIGHTS).write_bytes(safetensors.numpy.save(contiguous))
         if model.embedder.extractor:
             _write_extractor(model.embedder.extractor, draft)
-        files = sorted(path for path in draft.rglob("*") if path.is_file())
-        sums = {path.relative_to(draft).as_posix(): _crc32(path) for path in files}
-        write_json(Index(FORMAT, model.card, heads, sums), draft / "model.json")
+        card = replace(model.card, findings=_without_names(model.card.findings))
+        write_json(Index(FORMAT, card, heads, checksums(draft)), draft / "model.json")
 
 
-def read_model(folder: Path) -> tuple[Card, Embedder, dict[str, Head], Familiarity]:
+def _without_names(findings: list[Finding]) -> list[Finding]:
+    """People share models, and most findings name files or speakers."""
+    counts = Counter(finding.kind for finding in findings if finding.kind not in NAMELESS)
+    said = "Training had {} of this kind. `isogloss check` on the corpus gives the details."
+    return [
+        *(finding for finding in findings if finding.kind in NAMELESS),
+        *(Finding(kind, said.format(counted(n, "finding"))) for kind, n in counts.items()),
+    ]
+
+
+def read_model(folder: Path) -> tuple[Card, Embedder, dict[str, Head], Familiarity, Array | None]:
     index = read_versioned(folder / "model.json", Index, FORMAT, "isogloss train")
+    if index.format == 1:
+        index.card = replace(index.card, recipe=of_format_1(index.card.recipe))
+    found = checksums(folder)
     for name in {WEIGHTS, *index.crc32}:
-        if not (folder / name).is_file() or _crc32(folder / name) != index.crc32.get(name):
+        if name not in found or found[name] != index.crc32.get(name):
             raise InputError(f"{folder / name} is missing or damaged. Copy the whole model again.")
     arrays, card = safetensors.numpy.load((folder / WEIGHTS).read_bytes()), index.card
     extractor = _read_extractor(card.recipe, folder) if card.recipe.needs_audio else None
@@ -74,7 +95,13 @@ def read_model(folder: Path) -> tuple[Card, Embedder, dict[str, Head], Familiari
         for name, head in index.heads.items()
     }
     embedder = Embedder(extractor, poolings, card.cleaning, card.window_s or math.inf)
-    return card, embedder, heads, Familiarity(**_fields("familiarity", arrays))
+    return (
+        card,
+        embedder,
+        heads,
+        Familiarity(**_fields("familiarity", arrays)),
+        arrays.get("digests"),
+    )
 
 
 def _write_extractor(extractor: FeatureExtractor, folder: Path) -> None:
@@ -132,18 +159,9 @@ def _read_poolings(recipe: Recipe, arrays: Arrays, folder: Path) -> Iterator[Poo
 
 
 def _arrays(prefix: str, part: Any) -> Arrays:
-    return {
-        f"{prefix}.{field.name}": getattr(part, field.name) for field in dataclasses.fields(part)
-    }
+    arrays = {f"{prefix}.{f.name}": getattr(part, f.name) for f in dataclasses.fields(part)}
+    return {name: array for name, array in arrays.items() if array is not None}
 
 
 def _fields(prefix: str, arrays: Arrays) -> Arrays:
     return {k.partition(".")[2]: a for k, a in arrays.items() if k.partition(".")[0] == prefix}
-
-
-def _crc32(path: Path) -> int:
-    total = 0
-    with path.open("rb") as file:
-        while block := file.read(2**20):
-            total = zlib.crc32(block, total)
-    return total

@@ -1,16 +1,20 @@
 """Trains a model on a corpus."""
 
 import math
+import zlib
 from collections.abc import Sequence
 from dataclasses import replace
 from importlib.metadata import version
 
 import numpy as np
 
+from isogloss.audio.clip import AudioError, Clip, fingerprint
+from isogloss.base.arrays import Array
 from isogloss.base.errors import Finding
 from isogloss.base.files import PathLike
 from isogloss.base.progress import tell
 from isogloss.base.wording import counted
+from isogloss.corpus.audit import audit
 from isogloss.corpus.corpus import Corpus, is_known
 from isogloss.corpus.labels import label_findings, require_learnable
 from isogloss.corpus.reading import as_corpus
@@ -23,7 +27,7 @@ from isogloss.embedding.network import NetworkPooling
 from isogloss.features.extractor import FeatureExtractor
 from isogloss.features.feature_set import extracting
 from isogloss.model.card import Card
-from isogloss.model.fitting import fit, require_fittable
+from isogloss.model.fitting import fit, for_device, require_fittable
 from isogloss.model.model import Model
 from isogloss.model.ridge_trainer import sampling_findings
 from isogloss.recipe.reading import RecipeLike, recipe_for
@@ -41,8 +45,11 @@ def train(
 ) -> Model:
     """Learn the targets: by default `dialect` and `coordinates`, whichever the corpus has."""
     corpus = as_corpus(corpus)
+    corpus = corpus.select(corpus.canonical_order())
     table, targets = corpus.table, corpus.choose_targets(targets)
-    recipe = recipe_for(corpus.name, table.columns, recipe, encoder, adapt=adapt)
+    recipe = for_device(
+        recipe_for(corpus.name, table.columns, recipe, encoder, adapt=adapt), device
+    )
     require_learnable(corpus, targets)
     require_fittable(recipe, targets)
     findings = [
@@ -62,7 +69,8 @@ def train(
     cleaning, everything = parse_steps(table.get("cleaning", ())), np.ones(len(corpus), bool)
     with extracting(corpus, recipe, cleaning, device, cluster) as features:
         features = features.with_copies(everything, recipe)
-        findings += tell(features.findings())
+        audited = audit(table, features.inspections, features.originals, targets)
+        findings += tell([*features.findings(), *audited, *features.link_findings()])
         require_learnable(corpus.select(features.usable), targets, "with speech")
         ((result,),) = fit(features, targets, recipe, [Split(everything, ~everything)], device)
         familiarity = result.familiarity()
@@ -89,4 +97,22 @@ def train(
     if extractor and INTERVIEWER in cleaning:
         extractor = replace(extractor, segmentation=published_segmentation())
     embedder = Embedder(extractor, result.embedder.poolings, cleaning, window_s)
-    return Model(card, embedder, result.heads, familiarity)
+    digests = np.unique(digests_of(corpus, recipe.needs_audio))
+    return Model(card, embedder, result.heads, familiarity, digests)
+
+
+def digests_of(corpus: Corpus, listens: bool) -> Array:
+    """Four bytes of a hash of each row's file or text, by which a model knows its own corpus."""
+
+    def of_audio(clip: Clip) -> int:
+        try:
+            return int(fingerprint(Clip(clip.audio))[:8], 16)
+        except AudioError:
+            return 0
+
+    found = (
+        map(of_audio, corpus.clips())
+        if listens
+        else (zlib.crc32(t.encode()) for t in corpus.table["text"])
+    )
+    return np.fromiter(found, np.uint32)

@@ -6,11 +6,13 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import numpy as np
 import torch
 from lightning_fabric import Fabric
+from lightning_fabric.plugins import MixedPrecision
 from lightning_fabric.plugins.environments import LightningEnvironment
 from safetensors import SafetensorError, safe_open
 
@@ -51,6 +53,13 @@ class Progress(msgspec.Struct):
     done: bool = False
 
 
+class Mixed(MixedPrecision):
+    """Fabric would round the inputs too, and 8 bits of precision are noise in a waveform."""
+
+    def convert_input(self, data: Any) -> Any:
+        return data
+
+
 def fit(
     network: torch.nn.Module, data: TrainingData, settings: Training, seed: int, device: str
 ) -> list[Epoch]:
@@ -80,13 +89,11 @@ class _Run:
     ) -> None:
         self.network, self.data, self.settings = network, data, settings
         self.seed, self.path = seed, path
-        precision = "32-true"
+        plugins: list[Any] = [LightningEnvironment()]  # or Fabric takes SLURM for a distributed run
         if device == "cuda" and settings.mixed_precision:
-            precision = "bf16-mixed" if torch.cuda.is_bf16_supported(False) else "16-mixed"
-        # Naming the environment keeps Fabric from taking a SLURM job for a distributed run.
-        self.fabric = Fabric(
-            accelerator=device, devices=1, precision=precision, plugins=LightningEnvironment()
-        )
+            has_bfloat = torch.cuda.is_bf16_supported(False)
+            plugins.append(Mixed("bf16-mixed" if has_bfloat else "16-mixed", device))
+        self.fabric = Fabric(accelerator=device, devices=1, plugins=plugins)
         trained = [parameter for parameter in network.parameters() if parameter.requires_grad]
         self.model, self.optimiser = self.fabric.setup(network, _optimiser(trained, settings))
         frozen = {name for name, p in network.named_parameters() if not p.requires_grad}

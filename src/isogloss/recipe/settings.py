@@ -120,6 +120,8 @@ class Augment(Struct, frozen=True, forbid_unknown_fields=True):
     narrowband: Share = 0.04  # recorded at 8 kHz
     telephone: Share = 0.03  # G.711
     noise: Share = 0.05
+    rooms: Share = 0.15
+    crowds: Share = 0.06
     speed: Share = 0.0
     masks: Share = 0.0  # SpecAugment
     voices: Share = 0.0
@@ -181,3 +183,8 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     @property
     def has_sound_units(self) -> bool:
         return self.hears != "text" and not self.network
+
+
+def of_format_1(recipe: Recipe) -> Recipe:
+    """Such files lack the keys for rooms and crowds, and their training had neither."""
+    return replace(recipe, augment=replace(recipe.augment, rooms=0.0, crowds=0.0))

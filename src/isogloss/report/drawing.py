@@ -32,13 +32,18 @@ _lock = threading.Lock()  # Matplotlib's settings are global
 
 
 def svg(
-    draw: Callable[..., object], *arguments: Any, size: tuple[float, float] = (5.2, 3.6)
+    draw: Callable[..., object],
+    *arguments: Any,
+    size: tuple[float, float] = (5.2, 3.6),
+    caveat: str = "",
 ) -> Markup:
     """Call `draw(axes, *arguments)`. Matplotlib escapes the text, so it is safe in a page."""
     with _lock, matplotlib.rc_context(STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
         figure, text = Figure(size, layout="compressed"), io.StringIO()
         draw(figure.subplots(), *arguments)
+        if caveat:
+            figure.suptitle(caveat, color=ORANGE, fontsize=9.5)
         figure.savefig(
             text,
             format="svg",

@@ -1,6 +1,7 @@
 """Puts an evaluation's report together."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -14,7 +15,7 @@ from isogloss.report import charts, maps
 from isogloss.report.drawing import svg
 from isogloss.report.layout import Chart, Section, render
 from isogloss.report.methods import methods, protocol
-from isogloss.report.tables import breakdown, score_table, worst_errors
+from isogloss.report.tables import RANDOM_SPLIT, breakdown, marked, score_table, worst_errors
 from isogloss.report.umap import umap
 
 MAP_SIZE, HALF_MAP_SIZE = (10.4, 6.4), (5.6, 4.2)
@@ -60,18 +61,21 @@ def _target_section(results: Results, target: str) -> Section:
     clips, speakers = (
         rows[is_known(rows, target)] for rows in map(results.level, ("clip", "speaker"))
     )
+    # Figures get copied out of a report, so each one says it.
+    caveat = RANDOM_SPLIT if honest else ""
+    drawn = partial(svg, caveat=caveat)
     tables = [worst_errors(target, clips)]
     if target == COORDINATES:
         figures = [
             Chart(
                 "How far off?",
                 "Each speaker, judged on all their clips.",
-                svg(charts.distances, speakers),
+                drawn(charts.distances, speakers),
             ),
             Chart(
                 "True and predicted places",
                 "A line joins each speaker's two places.",
-                svg(maps.errors, speakers.drop_duplicates("row"), size=MAP_SIZE),
+                drawn(maps.errors, speakers.drop_duplicates("row"), size=MAP_SIZE),
                 True,
             ),
         ]
@@ -84,31 +88,31 @@ def _target_section(results: Results, target: str) -> Section:
             Chart(
                 "Confusions",
                 "Each row shares out the clips of one true class.",
-                svg(charts.confusion, scores, size=charts.confusion_size(count)),
+                drawn(charts.confusion, scores, size=charts.confusion_size(count)),
                 count > charts.MOST_NUMBERED,
             ),
             Chart(
                 "Calibration",
                 "Honest probabilities lie on the diagonal. Larger marks hold more answers.",
-                svg(charts.calibration, levels),
+                drawn(charts.calibration, levels),
             ),
             Chart(
                 "Answer less, and be right more often",
                 "The numbers are values for predict --min-confidence.",
-                svg(charts.answered, scores),
+                drawn(charts.answered, scores),
             ),
         ]
         tables.append(breakdown("Clips by class", target, scores["classes"]))
         tables += [breakdown(f"Clips by {c}", c, parts) for c, parts in scores["by"].items()]
     figures += [
-        Chart(*CURVES[name], svg(charts.curve, name, c)) for name, c in levels["curves"].items()
+        Chart(*CURVES[name], drawn(charts.curve, name, c)) for name, c in levels["curves"].items()
     ]
     figures.sort(key=lambda chart: chart.wide)
     return Section(
         target,
         score_table(target, levels, honest and honest[target]),
         figures,
-        [t for t in tables if t.rows],
+        [marked(table, caveat) for table in tables if table.rows],
     )
 
 

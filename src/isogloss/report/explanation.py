@@ -8,6 +8,7 @@ from isogloss.base.threads import parallel
 from isogloss.base.wording import counted
 from isogloss.explanation.explainer import GRADIENTS, OCCLUSION, SHARES, Explained
 from isogloss.explanation.explanation import Explanation
+from isogloss.explanation.folds import HEARD, NEW, REFITTED, UNLABELLED
 from isogloss.explanation.units import TellingUnit
 from isogloss.report import maps
 from isogloss.report.drawing import svg
@@ -16,6 +17,14 @@ from isogloss.report.tables import Table
 from isogloss.report.templates import TEMPLATES
 
 MOST_CLIPS = 12
+BASES = {
+    NEW: "These recordings are new to the model.",
+    REFITTED: "The model learned from these recordings, so it was fitted again in folds, and each "
+    "speaker was scored by a model that had not heard them.",
+    HEARD: "No markers are given, since the model learned from these recordings and cannot be "
+    "fitted again on them. Explain speakers whom it has not heard.",
+    UNLABELLED: "No markers are given, since testing them needs several labelled speakers.",
+}
 METHODS = {
     SHARES: "The model's score is a sum, and each moment or word has its exact share of it.",
     GRADIENTS: "Integrated gradients on the waveform, from silence. The curve is their absolute "
@@ -35,11 +44,24 @@ def render_explanation(explanation: Explanation) -> str:
         methods=METHODS[explanation.method] + check * (explanation.method != OCCLUSION),
         has_voices=any(clip.peaks for clip in answered),
         tables=list(explanation_tables(explanation)) if len(explanation.clips) > 1 else [],
+        marker_note=marker_note(explanation) if len(explanation.clips) > 1 else "",
         units=list(parallel(_unit, explanation.units)),
         views=list(parallel(partial(view_of, places=places), _shown(answered))),
         count=len(answered),
         unanswered=[clip.prediction for clip in explanation.clips if not clip.attribution],
     )
+
+
+def marker_note(explanation: Explanation) -> str:
+    """What the markers rest on, or why there are none."""
+    if explanation.basis not in (NEW, REFITTED):
+        return BASES[explanation.basis]
+    test = "a permutation test over speakers or sites, corrected for the number of candidates"
+    passed = {"markers": len(explanation.markers), "telling sounds": len(explanation.units)}
+    if not any(passed.values()):
+        return f"{BASES[explanation.basis]} Nothing passed {test}, so no marker is shown."
+    shown = " and ".join(name for name, count in passed.items() if count)
+    return f"{BASES[explanation.basis]} The {shown} that are shown passed {test}."
 
 
 def explanation_tables(explanation: Explanation) -> Iterator[Table]:

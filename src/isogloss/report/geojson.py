@@ -1,6 +1,7 @@
 """Predicted places and their regions as GeoJSON (RFC 7946), for a GIS."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +36,7 @@ def geojson(model: Model, predictions: Prediction | Iterable[Prediction]) -> Jso
             features.append(_feature(None, {"kind": "place", **facts}))
             continue
         facts |= {target: prediction[target].label for target in model.labels}
+        facts |= {"caveats": " ".join(prediction.caveats)} if prediction.caveats else {}
         features += [
             _feature(shapely.Point(place.longitude, place.latitude), {**facts, "kind": "place"}),
             _feature(
@@ -67,6 +69,20 @@ def write_errors(speakers: pd.DataFrame, path: Path) -> None:
         _feature(*pair) for pair in zip(points, speakers[names].to_dict("records"), strict=True)
     ]
     write_geojson({"type": "FeatureCollection", "features": features}, path)
+
+
+def require_replaceable_file(path: Path) -> None:
+    """Refuse any file but the places of an earlier prediction."""
+    if not path.parent.is_dir():
+        raise InputError(f"There is no folder {path.parent}. Make it, or name another.")
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        if not path.exists():
+            return
+        found = msgspec.json.decode(path.read_bytes())
+        facts = (set(feature["properties"]) for feature in found["features"])
+        if len(found) == 2 and all({"kind", "status", "speech_s"} <= own for own in facts):
+            return
+    raise InputError(f"{path} was not written by isogloss, and would be lost. Name a new file.")
 
 
 def write_geojson(collection: Json, path: Path) -> None:

@@ -11,6 +11,7 @@ from isogloss.features.augmentation import KINDS
 from isogloss.recipe.settings import PRECOMPUTED, Recipe
 
 OPTIMISERS = {"adamw": "AdamW", "adam": "Adam", "sgd": "SGD"}
+OF_METHOD = {"test-only-label", "training-only-label"}  # kinds of finding
 PLACES = {
     "map": "Places were predicted as a probability map, from regressions of closeness to every "
     "training site; the answer is the point of least expected great-circle error.",
@@ -81,6 +82,7 @@ def methods(summary: Summary) -> str:
         f"Training also heard copies of a share of its audio: {copies}." if copies else "",
         PLACES[recipe.places] if COORDINATES in summary.targets else "",
         protocol(summary),
+        *(f.message.replace("`", "") for f in summary.findings if f.kind in OF_METHOD),
         f"Intervals are 95% expanded percentile intervals from {DRAWS:,} bootstrap draws of "
         f"{unit}s.",
         f"The seed was {recipe.seed}, and the software {versions}.",

@@ -10,6 +10,7 @@ from isogloss.evaluation.scores import LEVELS, Scores
 from isogloss.evaluation.verdicts import kilometres
 
 WORST = 10
+RANDOM_SPLIT = "Random split: the model has heard these speakers, which flatters it"
 MEASURES = {
     "n": "Count",
     "accuracy": "Accuracy",
@@ -34,6 +35,14 @@ class Table(NamedTuple):
     title: str
     header: list[str]
     rows: list[list[str]]
+
+
+def marked(table: Table, caveat: str) -> Table:
+    """In its title, and in its header, which is copied with the numbers."""
+    if not caveat:
+        return table
+    header = [f"{table.header[0]} (random split)", *table.header[1:]]
+    return Table(table.title and f"{table.title}. {caveat}", header, table.rows)
 
 
 def formatted(measure: str, value: float) -> str:

@@ -12,6 +12,7 @@ from isogloss.base.errors import Finding, InputError
 from isogloss.base.files import PathLike
 from isogloss.base.progress import track
 from isogloss.base.threads import parallel
+from isogloss.corpus.audit import audit
 from isogloss.corpus.corpus import COORDINATES, Corpus, is_known
 from isogloss.corpus.duplicates import find_originals
 from isogloss.corpus.labels import label_findings, require_learnable
@@ -19,7 +20,6 @@ from isogloss.corpus.options import FAULT
 from isogloss.corpus.reading import as_corpus
 from isogloss.corpus.sources import Source
 from isogloss.corpus.usable import audio_findings
-from isogloss.evaluation.audit import audit
 from isogloss.features.feature_set import text_findings
 from isogloss.model.forecast import Forecast, forecast
 from isogloss.recipe.reading import RecipeLike, read_recipe

@@ -14,21 +14,22 @@ import pandas as pd
 from isogloss.base.errors import Finding, InputError
 from isogloss.base.files import PathLike, require_replaceable, whole_folder
 from isogloss.base.progress import tell
+from isogloss.corpus.audit import audit
 from isogloss.corpus.corpus import Corpus, is_known, target_columns
 from isogloss.corpus.labels import RESERVED, require_learnable
 from isogloss.corpus.reading import as_corpus
 from isogloss.corpus.sources import Source
 from isogloss.dialectometry.distances import Distances, measure_distances
 from isogloss.diarization.cleaning import parse_steps
-from isogloss.evaluation.audit import audit
 from isogloss.evaluation.curves import Curves, choose_curves
 from isogloss.evaluation.engine import Engine
+from isogloss.evaluation.leaks import shared_voice_findings
 from isogloss.evaluation.plan import Plan
 from isogloss.evaluation.results import Protocol, Results, Summary, write_results
 from isogloss.evaluation.scores import LEVELS, score_targets
 from isogloss.evaluation.verdicts import random_split_findings, score_findings, verdict
 from isogloss.features.feature_set import FeatureSet, extracting
-from isogloss.model.fitting import require_fittable
+from isogloss.model.fitting import for_device, require_fittable
 from isogloss.model.ridge_trainer import sampling_findings
 from isogloss.recipe.reading import RecipeLike, recipe_for
 from isogloss.recipe.settings import Recipe
@@ -115,7 +116,7 @@ def evaluate(
     """
     corpus, test = as_corpus(corpus), None if test is None else as_corpus(test)
     columns = set(corpus.table) & set((corpus if test is None else test).table)
-    recipe = recipe_for(corpus.name, columns, recipe, encoder, adapt=adapt)
+    recipe = for_device(recipe_for(corpus.name, columns, recipe, encoder, adapt=adapt), device)
     curves = choose_curves(curves, recipe.needs_audio)
     if test is not None and not targets:
         targets = [name for name in corpus.choose_targets() if name in test.choose_targets()]
@@ -134,7 +135,7 @@ def evaluate(
         features = features.cut_to(features.longest_window_s(plan.training))  # as a model will
         features = features.with_copies(plan.training, recipe)
         audited = audit(table, features.inspections, features.originals, targets)
-        findings += tell([*features.findings(), *audited])
+        findings += tell([*features.findings(), *audited, *features.link_findings()])
         require_learnable(
             plan.corpus.select(plan.training & features.usable), targets, "with speech"
         )
@@ -159,6 +160,9 @@ def evaluate(
             apart = replace(plan, split="speaker").splits(features, recipe.seed)
             honest = score_targets(described(engine.run(apart)), targets)
             findings = [*tell(random_split_findings(scores, honest)), *findings]
+
+        if plan.fixed:
+            findings += tell(shared_voice_findings(features, plan.fixed, answers, targets))
 
         summary = Summary(
             split=plan.split,
@@ -190,7 +194,7 @@ def evaluate(
                 measure_distances(features, recipe) if enough and recipe.has_sound_units else None
             )
 
-        evaluation = Evaluation(summary, answers, distances)
+        evaluation = Evaluation(summary, plan.in_given_order(answers), distances)
         if out is not None:
             evaluation.save(out)
     return evaluation

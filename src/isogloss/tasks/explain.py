@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +30,7 @@ from isogloss.corpus.tables import write_csv
 from isogloss.diarization.writing import write_textgrid
 from isogloss.explanation.explainer import Explained, Explainer
 from isogloss.explanation.explanation import Explanation
+from isogloss.explanation.folds import HEARD, NEW, REFITTED, has_heard, refitted
 from isogloss.explanation.phones import PhoneFinder
 from isogloss.model.model import Model, load
 
@@ -61,22 +63,32 @@ def explain(
         require_replaceable(Path(out), KIND)
     finder = PhoneFinder(phone_tier, None if phones is None else os.fspath(phones))
     explainer = Explainer(model, target, label, method, steps, finder)
+    basis, explainers, folds = NEW, [explainer], np.zeros(len(table), int)
+    if len(table) > 1 and has_heard(model, corpus):
+        basis = HEARD
+        if refits := refitted(model, corpus, explainer.target):
+            basis, (models, folds) = REFITTED, refits
+            classes = model.labels.get(explainer.target, ())
+            make = partial(
+                Explainer, target=explainer.target, label=label, phones=finder, classes=classes
+            )
+            first = make(models[0])
+            explainers = [make(one, like=first) for one in models]
     rows = table.reindex(columns=["speaker", "site", *POSITION, "annotation", "text"])
     reads = model.reads(corpus) and "text" in table
     clips = [] if reads else corpus.clips()
 
     def one(row: Any) -> Explained:
+        own = explainers[int(folds[row.Index])]
         if reads:
-            return explainer.explain_text(row.text, row.speaker or None)
+            return own.explain_text(row.text, row.speaker or None)
         clip = clips[row.Index]
         beside = row.annotation if isinstance(row.annotation, str) else ""
         annotation = beside or annotation_beside(str(clip.audio))
-        return explainer.explain(
-            clip, Path(annotation) if annotation else None, row.speaker or None
-        )
+        return own.explain(clip, Path(annotation) if annotation else None, row.speaker or None)
 
     found = track(parallel(one, rows.itertuples()), "Explaining", len(rows))
-    explanation = Explanation.of(explainer, found, table, by)
+    explanation = Explanation.of(explainer, found, table, by, basis)
     if out is not None:
         save_explanation(explanation, Path(out))
     return explanation

@@ -96,7 +96,7 @@ def prepare(
             )
         if "rule" in corpus.table and (sheet := Path(corpus.name).with_name(SHEET)).is_file():
             shutil.copyfile(sheet, draft / SHEET)
-        table = write_prepared(cuts, draft)
+        table = write_prepared(cuts, draft, out)
         flaws = [
             Finding("flawed-audio", f"{h.recording.name}: {h.scan.note}")
             for h in heard

@@ -72,7 +72,7 @@ def probe(
     corpus = corpus.select(is_known(corpus.table, target))
     require_fittable(recipe, [target])
     plan = Plan.make(corpus, None, [target], "speaker", 2, 1, monte_carlo)
-    findings = tell(plan.findings())
+    corpus, findings = plan.corpus, tell(plan.findings())
 
     with extracting(corpus, recipe, (), device, cluster) as sources:
         findings += tell(sources.findings())
