@@ -62,7 +62,7 @@ def surroundings(data):
         show(
             f"{name}: accuracy on all {len(answers)}, and on those answered",
             f"{answers['right'].mean():.3f}, {answers['right'][answered].mean():.3f}",
-            f"answered {answered.mean():.3f}, calibration error {gaps.abs().sum() / len(found):.3f}",
+            f"answered {answered.mean():.3f}, ECE {gaps.abs().sum() / len(found):.3f}",
         )
 
 
@@ -96,24 +96,29 @@ def unlearned(data):
         found = model.predict_speakers(corpus.select(tested), min_familiarity=0)
         degrees, new = np.array([p.familiarity for p in found]), is_new[tested].to_numpy()
         flagged = degrees < MIN_FAMILIARITY
-        rows.append((roc_auc_score(new, -degrees), flagged[new].mean(), flagged[~new].mean()))
-    auc, caught, alarms = np.mean(rows, axis=0)
-    show("AUC; its speakers flagged; the others flagged", f"{auc:.3f}; {caught:.3f}; {alarms:.3f}")
+        caught = (degrees[new] < np.quantile(degrees[~new], 0.05)).mean()
+        rows.append(
+            (roc_auc_score(new, -degrees), caught, flagged[new].mean(), flagged[~new].mean())
+        )
+    auc, caught, new, known = np.mean(rows, axis=0)
+    show("AUC; its speakers flagged at 5% false alarms", f"{auc:.3f}; {caught:.3f}")
+    show("Flagged by default: its speakers; the others", f"{new:.3f}; {known:.3f}")
 
 
 def leaks(data):
     corpus = isogloss.read_corpus(data / "accent-archive/ten-accents.csv")
     once = corpus.table[corpus.table["dialect"] == "arabic"][:40][["path", "speaker"]]
-    coin = np.random.default_rng(0).permutation(["heads", "tails"] * 20)
-    once = once.assign(dialect=coin, start=0, end=12)
+    once = once.assign(start=0, end=12)
     spans = once.assign(speaker=once["speaker"] + "b", start=2, end=14)
+    coins = [np.random.default_rng(seed).permutation(["heads", "tails"] * 20) for seed in range(5)]
     with tempfile.TemporaryDirectory() as scratch:
         clips = enumerate(isogloss.read_corpus(spans).clips())
         paths = [write_wav(Path(scratch, f"{n}.wav"), read(clip) / 4) for n, clip in clips]
         copies = spans.assign(path=paths, start=0, end=None)
-        for name, twice in ("overlapping spans", spans), ("trimmed copies", copies):
-            scores = isogloss.evaluate(pd.concat([once, twice])).scores
-            show(f"A coin's labels, with {name}", f"{scores['accuracy'].iat[0]:.3f}")
+        for name, more in ("no copy", []), ("overlaps", [spans]), ("trimmed copies", [copies]):
+            tables = (pd.concat(t.assign(dialect=coin) for t in (once, *more)) for coin in coins)
+            scores = [isogloss.evaluate(t, folds=5).scores["accuracy"].iat[0] for t in tables]
+            show(f"Five coins' labels, with {name}", f"{np.mean(scores):.3f}", np.round(scores, 2))
     corpus = isogloss.read_corpus(data / "vispeech/train.csv")
     enough = corpus.table.groupby("speaker")["path"].transform("size") >= 8
     corpus = first_clips(corpus.select(enough), 8, 10)

@@ -8,13 +8,11 @@ from scipy.optimize import minimize
 
 from isogloss.base.arrays import Array
 from isogloss.heads.familiarity import MIN_FAMILIARITY
-from isogloss.heads.head import LEVELS, ByDuration, LabelHead, choose_knots, knot_weights
+from isogloss.heads.head import LEVELS, ByDuration, LabelHead, balancing, choose_knots, knot_weights
 
 SMOOTHNESS = 4.0  # the cost of a bend in a curve over duration, in groups' worth of loss
-# Ridge shrinks the rare classes most, so a class's scores are divided by its share to this power.
-BALANCE = 0.3
 USUAL_LOG_INVERSE_TEMPERATURE = 1.5
-USUAL_ENOUGH = 0.7  # of the median top score
+USUAL_ENOUGH = 0.7  # of the median fit
 SURE_SIGMAS = 1.645  # one-sided, at 5%
 
 
@@ -51,7 +49,7 @@ class LabelCalibration:
 
     def __init__(self, held_out: HeldOut, classes: Sequence[str], shares: Array) -> None:
         self._classes, count = list(classes), len(classes)
-        self._scales = np.where(shares > 0, count * shares, 1) ** -BALANCE
+        self._shares, self._scales = shares, balancing(shares)
         self._knots = choose_knots(held_out.seconds)
         self._whole = held_out.select(held_out.whole)
 
@@ -67,7 +65,8 @@ class LabelCalibration:
         # Classes run down the rows: NumPy reduces a short first axis far faster than a last.
         self._truth = np.ascontiguousarray(truth.T, np.float32)
         self._scores = np.ascontiguousarray((held_out.scores * self._scales).T, np.float32)
-        self._basis = knot_weights(held_out.seconds, self._knots)
+        self._fits = (held_out.scores + held_out.shares).max(axis=1)
+        self._seconds, self._basis = held_out.seconds, knot_weights(held_out.seconds, self._knots)
         self._curve, self.loss = minimise(
             self._cost, np.full(len(self._knots), USUAL_LOG_INVERSE_TEMPERATURE)
         )
@@ -100,23 +99,28 @@ class LabelCalibration:
         }
         curve = ByDuration(self._knots.tolist(), self._curve.tolist())
         failed = not _beats_chance(right, whole.classes, whole.groups)
-        return LabelHead(self._classes, curve, self._top_scores(), failed=failed), scaling, score
+        return (
+            LabelHead(self._classes, curve, self._shares.tolist(), self._top_fits(), failed=failed),
+            scaling,
+            score,
+        )
 
-    def _top_scores(self) -> list[ByDuration]:
+    def _top_fits(self) -> list[ByDuration]:
         """Their quantiles at each knot. Few groups cannot show the rarest, which lie lower."""
-        if not len(tops := self._scores.max(axis=0).astype(float)):
+        if not len(tops := self._fits.astype(float)):
             return []
         unseen = 1 / (self._groups + 1)
         seen = ((np.array(LEVELS) - unseen) / (1 - unseen)).clip(0)
         below = 2 * tops.std() * (1 - np.array(LEVELS) / unseen).clip(0)
+        knots = choose_knots(self._seconds, most=10)  # finer, to part whole speakers from windows
         quantiles = [
-            np.quantile(tops, seen, weights=nearness + 1e-3, method="inverted_cdf") - below
-            for nearness in self._basis.T
+            np.quantile(tops, seen, weights=nearness + 1e-6, method="inverted_cdf") - below
+            for nearness in knot_weights(self._seconds, knots).T
         ]
         # Where all score alike, the lowest of them is still no other variety.
         levels, is_rare = np.transpose(quantiles), np.array(LEVELS) < MIN_FAMILIARITY
         levels[is_rare] = np.minimum(levels[is_rare], USUAL_ENOUGH * levels[LEVELS.index(0.5)])
-        return [ByDuration(self._knots.tolist(), own) for own in levels.tolist()]
+        return [ByDuration(knots.tolist(), own) for own in levels.tolist()]
 
 
 def _beats_chance(right: Array, classes: Array, groups: Array) -> bool:

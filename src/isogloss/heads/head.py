@@ -9,6 +9,7 @@ from msgspec import Struct, field
 from isogloss.base.arrays import Array, softmax
 from isogloss.embedding.embedder import Embedding
 
+BALANCE = 0.3
 LEVELS = (0, 0.01, 0.02, 0.04, 0.08, 0.15, 0.3, 0.5, 0.75, 0.95)
 TWO_VOICES = 0.2  # how likely two classes are in one recording. Less would let one window win.
 
@@ -66,6 +67,11 @@ class Head(Struct, frozen=True, eq=False, kw_only=True, omit_defaults=True, tag_
         raise NotImplementedError
 
 
+def balancing(shares: Array) -> Array:
+    """Ridge shrinks the rare classes most, so their scores are scaled up."""
+    return np.asarray(np.where(shares > 0, len(shares) * shares, 1) ** -BALANCE)
+
+
 def two_origins(windows: Array, shares: Array, prior: float) -> tuple[float, Array]:
     """How likely it is that these windows have two origins, and the probabilities if they do.
 
@@ -86,7 +92,8 @@ class Label(Struct, frozen=True):
 class LabelHead(Head, frozen=True, tag="label"):
     classes: list[str]
     log_inverse_temperature: ByDuration = field(name="log_sharpness")
-    top_scores: list[ByDuration] = field(default_factory=list)  # held out, at each of `LEVELS`
+    shares: list[float] = field(default_factory=list)  # of the training examples
+    top_fits: list[ByDuration] = field(default_factory=list)  # held out, at each of `LEVELS`
 
     @property
     def names(self) -> list[str]:
@@ -114,11 +121,15 @@ class LabelHead(Head, frozen=True, tag="label"):
                 found, scores, seconds = (1 - mixed) * found + mixed * both, parts, lengths
         ranked = {self.classes[at]: float(found[at]) for at in np.argsort(-found, kind="stable")}
         label = Label(next(iter(ranked)) if found.max() >= min_confidence else None, ranked)
-        typical = map(self._share_below, scores.max(axis=1), seconds, strict=True)
+        typical = map(self._share_below, scores, seconds, strict=True)
         return label, float(np.median(list(typical))), is_mixed
 
-    def _share_below(self, score: float, seconds: float) -> float:
-        """Of held-out speech of this length. A variety that was never learned scores low on all."""
-        if not self.top_scores:
+    def _share_below(self, scores: Array, seconds: float) -> float:
+        """Of held-out speech of this length. A variety that was never learned fits no class well.
+
+        The fit is the regression's own value, since balanced scores make it seem a rare class.
+        """
+        if not self.top_fits:
             return 1.0
-        return float(np.interp(score, [level(seconds) for level in self.top_scores], LEVELS))
+        best = (scores / balancing(np.array(self.shares)) + self.shares).max()
+        return float(np.interp(best, [level(seconds) for level in self.top_fits], LEVELS))
