@@ -62,6 +62,13 @@ def test_a_target_without_signal_says_so_and_names_no_town():
     assert isogloss.geojson(model, prediction)["features"][1]["geometry"]
 
 
+def test_a_real_map_that_is_no_better_than_the_centre_names_no_town(data):
+    corpus = isogloss.read_corpus(data / "frisian/corpus.csv")
+    prediction = isogloss.train(corpus).predict(corpus.table["path"][0])
+    assert prediction["coordinates"].sites == []
+    assert "`coordinates`" in prediction.caveats[0]
+
+
 def test_two_speakers_in_one_file_both_show(model, unheard):
     scot, other = (voice(unheard, f"synthetic-{city}-00") for city in ("edinburgh", "omaha"))
     prediction = model.predict(np.append(scot[:150_000], other[:150_000]), 16_000)

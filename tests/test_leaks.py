@@ -63,6 +63,12 @@ def test_turns_that_overlap_briefly_stay_apart(lengths, overlap_s):
     assert list(overlapping(table)) == list(range(len(lengths)))
 
 
+@pytest.mark.parametrize(("spans", "linked"), [([0, 1.5, 0.1, 1.6], 0), ([0, 20, 5, 7.5], 1)])
+def test_a_word_listed_twice_is_linked_and_an_interjection_is_not(spans, linked):
+    table = pd.DataFrame({"path": "a.wav", "start": spans[::2], "end": spans[1::2]})
+    assert overlapping(table)[1] == linked
+
+
 def test_the_order_of_the_rows_changes_nothing(training, model, speech):
     order = np.random.default_rng(0).permutation(len(training))
     assert isogloss.train(training.select(order)).predict(speech, 16_000) == model.predict(

@@ -14,7 +14,7 @@ from isogloss.corpus.corpus import ORIGIN
 SAME_OUTLINE_DB = 0.3  # root mean square; about what a lossy copy changes
 SAME_SHARE = 0.05  # and at most this share of the outline's own variation
 SAME_DURATION_S = 0.05
-LEAST_SHARED_S, LEAST_SHARED = 2.0, 0.3  # of the shorter span. Turns overlap by less.
+LEAST_SHARED_S, LEAST_SHARED = 4.0, 0.3  # of the shorter span. Turns overlap by less.
 
 
 def find_originals(inspections: Sequence[Inspection]) -> Array:
@@ -64,8 +64,9 @@ def overlapping(table: pd.DataFrame) -> Array:
         for other, first, last in (
             span for c, span in reach.items() if c == side or -1 in (c, side)
         ):
-            shorter_s = min(end - start, last - first)
-            if min(end, last) - start >= max(LEAST_SHARED_S, LEAST_SHARED * shorter_s):
+            shorter_s, longer_s = sorted((end - start, last - first))
+            least_s = min(max(LEAST_SHARED_S, LEAST_SHARED * shorter_s), longer_s / 2)
+            if min(end, last) - start >= least_s:
                 found[row] = found[other]
         if side not in reach or end > reach[side][2]:
             reach[side] = row, start, end

@@ -10,13 +10,17 @@ from isogloss.corpus.corpus import COORDINATES, is_known
 from isogloss.corpus.splits import Split
 from isogloss.evaluation.verdicts import kilometres
 from isogloss.features.feature_set import FeatureSet
+from isogloss.features.same_voices import SAME, Voices
 
 
 def shared_voice_findings(
     features: FeatureSet, split: Split, answers: pd.DataFrame, targets: Sequence[str]
 ) -> Iterator[Finding]:
     speakers = features.table["speaker"]
-    if twins := features.voices.twins(split.test, split.train):
+    # Two corpora may name their sites differently, so the closest twins are sought across sites.
+    anywhere = Voices.of(features.table, features.entries, ["dialect"])
+    twins = anywhere.twins(split.test, split.train, SAME)
+    if twins := twins | features.voices.twins(split.test, split.train):
         pairs = listing(f"{speakers[ours]} = {speakers[theirs]}" for ours, theirs in twins.items())
         rest = answers[~answers["speaker"].isin(speakers[list(twins)])]
         scores = [

@@ -9,10 +9,10 @@ import pandas as pd
 from isogloss.base.arrays import Array
 from isogloss.corpus.corpus import COORDINATES, is_known
 from isogloss.evaluation.bootstrap import Bootstrap
+from isogloss.heads.places import LEAST_GAIN
 
 LEVELS = ("clip", "speaker")
 BINS = 10
-LEAST_GAIN = 0.01  # of the centre's error. A map that only wavers about the centre gains less.
 THRESHOLDS = (0, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 
 type Scores = dict[str, Any]

@@ -36,12 +36,17 @@ class Voices(NamedTuple):
     blocks: list[Array]
 
     @classmethod
-    def of(cls, table: pd.DataFrame, entries: Sequence[Entry]) -> Voices:
-        """One person has one origin, so only ids of the same dialect and site are compared."""
+    def of(
+        cls,
+        table: pd.DataFrame,
+        entries: Sequence[Entry],
+        origin: Sequence[str] = ("dialect", "site"),
+    ) -> Voices:
+        """One person has one origin, so only ids that agree in these columns are compared."""
         ids = pd.Series(np.arange(len(table))).groupby(table["speaker"].to_numpy(), sort=False)
         rows = [own for own in ids.indices.values() if _speech_s(entries, own) >= LEAST_S]
-        homes = table.reindex(columns=["dialect", "site"], fill_value="").iloc[[r[0] for r in rows]]
-        origins = homes.groupby(["dialect", "site"]).ngroup().to_numpy()
+        homes = table.reindex(columns=origin, fill_value="").iloc[[r[0] for r in rows]]
+        origins = homes.groupby(list(origin)).ngroup().to_numpy()
         shared = np.flatnonzero(np.bincount(origins)[origins] > 1)
         rows, origins = [rows[at] for at in shared], origins[shared]
         found = parallel(lambda own: _embedding([entries[row] for row in own]), rows)

@@ -7,9 +7,9 @@ import numpy as np
 
 from isogloss.base.arrays import Array, softmax, spread_over
 from isogloss.base.sphere import distances_km, least_error, paired_km, to_vectors
-from isogloss.heads.calibration import HeldOut, curve_cost, minimise
+from isogloss.heads.calibration import SURE_SIGMAS, HeldOut, curve_cost, minimise
 from isogloss.heads.head import ByDuration, choose_knots, knot_weights
-from isogloss.heads.places import COVERAGE, PlaceHead, Site, evidence
+from isogloss.heads.places import COVERAGE, LEAST_GAIN, PlaceHead, Site, evidence
 from isogloss.heads.surface import kernels
 from isogloss.recipe.settings import PlaceMethod
 
@@ -133,8 +133,7 @@ class PlaceCalibration:
 
     def finish(self) -> tuple[PlaceHead, Array, dict[str, float]]:
         """The head, the matrix that turns ridge scores into its scores, and its held-out score."""
-        failed = not (trust := self._trust())
-        trust = trust if self._method == "map" else 1.0
+        trust = self._trust() if self._method == "map" else 1.0
         inverse_temperature = ByDuration(
             self._knots.tolist(), (trust * np.exp(self._curve)).tolist()
         )
@@ -150,7 +149,6 @@ class PlaceCalibration:
             widths,
             ByDuration([1], [COVERAGE]),
             inverse_temperature,
-            failed=failed,
         )
         head = replace(head, region_mass=self._region_mass(head, probabilities))
 
@@ -160,10 +158,14 @@ class PlaceCalibration:
             head.points(self._scores[whole], probabilities[whole], self._means[whole]), truth
         )
         centres = least_error(softmax(self._prior[whole].astype(float)), self._vectors)
+        baseline = paired_km(centres, truth)
+        groups = np.unique(self._sample.groups[whole], return_inverse=True)[1]
+        gains = np.bincount(groups, (1 - LEAST_GAIN) * baseline - errors) / np.bincount(groups)
+        beats = trust > 0 and gains.mean() > SURE_SIGMAS * gains.std() / np.sqrt(len(gains))
         score = {
             "speakers": len(errors),
             "mean_km": float(errors.mean()),
             "median_km": float(np.median(errors)),
-            "baseline_km": float(paired_km(centres, truth).mean()),
+            "baseline_km": float(baseline.mean()),
         }
-        return head, self._scaling, score
+        return replace(head, failed=not beats), self._scaling, score

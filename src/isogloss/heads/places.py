@@ -15,6 +15,7 @@ from isogloss.heads.surface import Surface
 from isogloss.recipe.settings import PlaceMethod
 
 COVERAGE = 0.9
+LEAST_GAIN = 0.01  # of the centre's error. A map that only wavers about the centre gains less.
 LIKELIEST = 5
 TWO_HOMES = 0.02  # how likely two origins are, before listening
 
@@ -52,11 +53,6 @@ class PlaceHead(Head, frozen=True, dict=True, tag="place"):
     @property
     def names(self) -> list[str]:
         return [site.site for site in self.sites]
-
-    @property
-    def is_deaf(self) -> bool:
-        """Whether its map is the same for every voice, since listening did not help."""
-        return not any(self.inverse_temperature.values)
 
     @cached_property
     def positions(self) -> Array:
@@ -108,12 +104,14 @@ class PlaceHead(Head, frozen=True, dict=True, tag="place"):
 
     def answer(self, embedding: Embedding) -> Place:
         (scores, probabilities), seconds = self.read([embedding]), np.array([embedding.seconds])
+        if self.failed:  # what it heard is no evidence
+            probabilities = self.shares[None]
         ((latitude, longitude),) = to_positions(self.points(scores, probabilities)).tolist()
         (edge,), (area,) = self.regions(probabilities, seconds)
         sites = [
             replace(self.sites[at], probability=float(probabilities[0, at]))
             for at in np.argsort(-probabilities[0], kind="stable")
-            if not self.is_deaf  # or the alphabet would choose
+            if not self.failed
         ]
         return Place(latitude, longitude, Region(COVERAGE, float(area), float(edge)), sites)
 

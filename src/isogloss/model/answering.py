@@ -43,9 +43,9 @@ def answer(
     for target, other in heads.items():
         if isinstance(other, PlaceHead):
             answers[target] = other.answer(embedding)
-        if other.failed or (isinstance(other, PlaceHead) and other.is_deaf):
+        if other.failed:
             caveats.append(
-                f"On held-out speakers, this model did no better than chance at `{target}`, so "
+                f"On held-out speakers, this model did not clearly beat chance at `{target}`, so "
                 "that answer says nothing about this speaker."
             )
     return Prediction(None, "ok", embedding.seconds, answers, familiarity=degree, caveats=caveats)

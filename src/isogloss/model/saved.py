@@ -83,6 +83,9 @@ def read_model(folder: Path) -> tuple[Card, Embedder, dict[str, Head], Familiari
     index = read_versioned(folder / "model.json", Index, FORMAT, "isogloss train")
     if index.format == 1:
         index.card = replace(index.card, recipe=of_format_1(index.card.recipe))
+        for name, head in index.heads.items():  # it marked a failed map only by not listening
+            if isinstance(head, PlaceHead):
+                index.heads[name] = replace(head, failed=not any(head.inverse_temperature.values))
     found = checksums(folder)
     for name in {WEIGHTS, *index.crc32}:
         if name not in found or found[name] != index.crc32.get(name):

@@ -135,7 +135,8 @@ def evaluate(
         features = features.cut_to(features.longest_window_s(plan.training))  # as a model will
         features = features.with_copies(plan.training, recipe)
         audited = audit(table, features.inspections, features.originals, targets)
-        findings += tell([*features.findings(), *audited, *features.link_findings()])
+        links = [] if plan.fixed else features.link_findings()
+        findings += tell([*features.findings(), *audited, *links])
         require_learnable(
             plan.corpus.select(plan.training & features.usable), targets, "with speech"
         )
@@ -161,7 +162,7 @@ def evaluate(
             honest = score_targets(described(engine.run(apart)), targets)
             findings = [*tell(random_split_findings(scores, honest)), *findings]
 
-        if plan.fixed:
+        if plan.fixed and recipe.needs_audio:
             findings += tell(shared_voice_findings(features, plan.fixed, answers, targets))
 
         summary = Summary(

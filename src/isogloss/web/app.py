@@ -15,6 +15,7 @@ from isogloss.audio.decode import TooLong, read_stream
 from isogloss.audio.inspection import Inspection
 from isogloss.base.errors import InputError
 from isogloss.base.threads import CORES
+from isogloss.heads.familiarity import MIN_FAMILIARITY
 from isogloss.model.model import Model
 from isogloss.model.prediction import Prediction
 from isogloss.web.guard import Guard
@@ -67,13 +68,15 @@ def create_app(
         audio: Audio = None,
         text: Text = None,
         min_confidence: Annotated[float, Query(ge=0, le=1)] = 0.0,
+        min_familiarity: Annotated[float, Query(ge=0, le=1)] = MIN_FAMILIARITY,
     ) -> JSONResponse:
         """What `isogloss predict --json` prints. The upload is not kept."""
 
         def answer(given: Samples | str) -> Prediction:
+            least: Any = {"min_confidence": min_confidence, "min_familiarity": min_familiarity}
             if isinstance(given, str):
-                return model.predict_text(given, min_confidence=min_confidence)
-            return model.predict(given.values[:, 0], given.rate, min_confidence=min_confidence)
+                return model.predict_text(given, **least)
+            return model.predict(given.values[:, 0], given.rate, **least)
 
         path, status, more = audio.filename if audio else None, 200, {}
         try:
