@@ -186,3 +186,16 @@ def test_a_lone_vote_gives_its_own_words_whatever_the_others_say(texts, data):
     chosen = data.draw(st.integers(0, len(texts) - 1))
     places = align([words(" ".join(text)) for text in texts])
     assert [w.text for w in elect(places, np.eye(len(texts))[chosen])] == texts[chosen]
+
+
+def test_a_checkpoint_may_set_its_own_language(speech, tmp_path):
+    for name in ("config.json", "model.safetensors", "tokenizer.json"):
+        (tmp_path / name).symlink_to(fetch(WHISPER, name))
+    settings = json.loads(fetch(WHISPER, "generation_config.json").read_bytes())
+    (tmp_path / "generation_config.json").write_text(json.dumps(settings | {"language": "german"}))
+    path = write_audio(tmp_path.with_suffix(".wav"), speech[:32_000])
+    own, told, overridden = (
+        next(isogloss.transcribe(path, name, language=language, beams=1)).text
+        for name, language in ((tmp_path, None), (WHISPER, "de"), (tmp_path, "en"))
+    )
+    assert own == told != overridden

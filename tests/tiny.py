@@ -43,6 +43,17 @@ def wav2vec(folder, family="wav2vec2", pickled=False):
     return model.base_model
 
 
+def w2v_bert(folder):
+    torch.manual_seed(0)
+    reach = {"left_max_position_embeddings": 16, "right_max_position_embeddings": 4}
+    config = transformers.Wav2Vec2BertConfig(num_hidden_layers=4, **SMALL, **reach)
+    model = transformers.Wav2Vec2BertModel(config).eval()
+    for parameter in model.parameters():
+        parameter.data += 0.1 * torch.randn_like(parameter)
+    model.save_pretrained(folder)
+    return model
+
+
 def ecapa(folder, width=16):
     """The names and shapes of SpeechBrain's embedding_model.ckpt."""
     torch.manual_seed(0)

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,7 +9,10 @@ from helpers import changed, message, write_table
 
 import isogloss
 from isogloss.asr.correction import Corrector
+from isogloss.asr.ctc import read_symbols
+from isogloss.asr.prompt import CODES, prompt_of
 from isogloss.asr.words import Word
+from isogloss.base.checkpoint import Checkpoint
 
 
 @pytest.fixture(scope="module")
@@ -59,3 +63,27 @@ def test_correction_changes_only_unsure_words_into_like_ones(tmp_path):
     words = [Word(text, 0, 1, confidence) for text, confidence in sureness.items()]
     corrected = Corrector(str(tiny.bert(tmp_path)))(words)
     assert [word.text for word in corrected] == ["stove", "store,", "xyz"]
+
+
+def test_a_student_learns_its_teachers_words_and_keeps_its_encoder(unheard, tmp_path):
+    corpus = unheard.select(~unheard.table["speaker"].duplicated())
+    corpus = replace(corpus, table=corpus.table.drop(columns="text", errors="ignore"))
+    options = {"language": "en", "layers": 3, "epochs": 1}
+    tuned = isogloss.finetune(corpus, tmp_path / "out", "openai/whisper-tiny", **options)
+    assert "6 clips is model-labelled" in message(tuned.findings, "model-labelled")
+    student, teacher = Checkpoint(str(tmp_path / "out")), Checkpoint("openai/whisper-tiny")
+    assert (student.config["encoder_layers"], student.config["decoder_layers"]) == (4, 3)
+    for name, is_same in ("encoder.layers.3.fc1.bias", True), ("decoder.layers.0.fc1.bias", False):
+        assert np.array_equal(student[name], teacher[name]) == is_same
+    assert prompt_of(student) == ("en", "transcribe")
+
+
+def test_the_blank_is_the_configurations_whatever_it_is_called(tmp_path):
+    config = {"model_type": "wav2vec2", "vocab_size": 4, "pad_token_id": 3}
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    (tmp_path / "vocab.json").write_text(json.dumps({"a": 0, "b": 1, "|": 2, "_": 3}))
+    assert read_symbols(Checkpoint(str(tmp_path))) == ["a", "b", " ", ""]
+
+
+def test_the_names_of_languages_are_those_of_transformers():
+    assert transformers.models.whisper.tokenization_whisper.TO_LANGUAGE_CODE == CODES

@@ -44,12 +44,23 @@ def test_each_wav2vec_family_agrees_with_transformers(family, speech, tmp_path):
     np.testing.assert_allclose(found, [normal(hidden[1]), normal(hidden[3])], atol=0.03)
 
 
-@pytest.mark.parametrize("family", ["whisper", "wav2vec2", "wavlm", "ecapa"])
+@pytest.mark.parametrize(("int8", "tolerance"), [(False, 1e-4), (True, 0.05)])
+def test_w2v_bert_agrees_with_transformers(speech, tmp_path, int8, tolerance):
+    model, wave = tiny.w2v_bert(tmp_path), levelled(speech)
+    bands = transformers.SeamlessM4TFeatureExtractor()(wave, sampling_rate=16_000).input_features
+    hidden = model(torch.tensor(bands), output_hidden_states=True).hidden_states
+    found = states(EncoderSettings(str(tmp_path), (1, 3), int8=int8), speech)
+    assert np.abs(found - [normal(hidden[1]), normal(hidden[3])]).mean() < tolerance
+
+
+@pytest.mark.parametrize("family", ["whisper", "wav2vec2", "wavlm", "w2v_bert", "ecapa"])
 def test_batches_for_a_gpu_give_the_graphs_frames_whatever_their_neighbours(
     family, speech, tmp_path
 ):
-    if family != "whisper":
-        tiny.ecapa(tmp_path) if family == "ecapa" else tiny.wav2vec(tmp_path, family)
+    if family in tiny.FAMILIES:
+        tiny.wav2vec(tmp_path, family)
+    elif family != "whisper":
+        getattr(tiny, family)(tmp_path)
     name = "openai/whisper-tiny" if family == "whisper" else str(tmp_path)
     settings = EncoderSettings(name, (1, 2, 3), full_rate_layers=1, int8=False)
     waves = [speech[at * 999 :][: 512 * (40 + 31 * (at % 3))] for at in range(12)]

@@ -1,5 +1,6 @@
 """Writes a Whisper checkpoint of transformers in CTranslate2's form, with no need of PyTorch."""
 
+import json
 import shutil
 from itertools import product
 from pathlib import Path
@@ -9,6 +10,7 @@ import numpy as np
 from ctranslate2.specs import WhisperSpec
 from tokenizers import Tokenizer
 
+from isogloss.asr.prompt import PROMPT, generation_settings, prompt_of
 from isogloss.base.checkpoint import Checkpoint
 from isogloss.base.errors import InputError
 from isogloss.base.hub import fetch
@@ -22,9 +24,7 @@ ORIGINALS = {
 
 
 def convert_whisper(checkpoint: Checkpoint, folder: Path, int8: bool) -> None:
-    # Fine-tuned checkpoints often lack this file, and the tokenizer's.
-    generation = fetch(checkpoint.name, "generation_config.json", "config.json")
-    config = checkpoint.config | checkpoint.json(generation.name)
+    config = checkpoint.config | generation_settings(checkpoint)
     sizes = (
         "encoder_layers",
         "encoder_attention_heads",
@@ -42,7 +42,7 @@ def convert_whisper(checkpoint: Checkpoint, folder: Path, int8: bool) -> None:
 
     try:
         tokenizer = fetch(checkpoint.name, "tokenizer.json")
-    except InputError:
+    except InputError:  # fine-tuned checkpoints often lack it
         tokenizer = fetch(ORIGINALS.get(len(words), checkpoint.name), "tokenizer.json")
     vocabulary = Tokenizer.from_file(str(tokenizer)).get_vocab()
     tokens = sorted(vocabulary, key=vocabulary.__getitem__)[: len(words)]
@@ -62,6 +62,7 @@ def convert_whisper(checkpoint: Checkpoint, folder: Path, int8: bool) -> None:
     spec.optimize("int8" if int8 else None)
     spec.save(str(folder))
     shutil.copyfile(tokenizer, folder / "tokenizer.json")
+    (folder / PROMPT).write_text(json.dumps(prompt_of(checkpoint)))
 
 
 def _fill(spec: Any, weights: Checkpoint, side: str) -> None:

@@ -38,11 +38,14 @@ def read_symbols(checkpoint: Checkpoint) -> list[str]:
             f"{checkpoint.name} has a vocabulary for each of many languages. Name a model of one."
         )
     symbols = [BLANK] * checkpoint.config["vocab_size"]
+    blank = checkpoint.config.get("pad_token_id")
     space = "<space>" if "<space>" in vocabulary else "|"  # Buckwalter needs | as a letter
     for symbol, number in vocabulary.items():
-        special = len(symbol) > 2 and symbol[0] in "<["
+        special = number == blank or (len(symbol) > 2 and symbol[0] in "<[")
         if number < len(symbols):
-            symbols[number] = SPACE if symbol == space else BLANK if special else symbol
+            symbols[number] = (
+                SPACE if symbol == space and number != blank else BLANK if special else symbol
+            )
     return [s.lower() for s in symbols] if "".join(symbols).isupper() else symbols
 
 

@@ -13,6 +13,7 @@ from torch.nn.functional import kl_div
 from torch.nn.utils.rnn import pad_sequence
 
 from isogloss.asr.ctc import BLANK, LONGEST_S, SPACE, STEP_S, read_symbols
+from isogloss.asr.prompt import prompt_of
 from isogloss.asr.words import comparable
 from isogloss.audio.clip import RATE
 from isogloss.audio.mel import LEVEL, log_mel
@@ -45,8 +46,8 @@ class Student(torch.nn.Module):
     def inputs(self, waves: Sequence[Array]) -> list[torch.Tensor]:
         raise NotImplementedError
 
-    def stacks(self) -> list[tuple[Any, str]]:
-        """Each module that has layers, with the name of their number in the configuration."""
+    def stack(self) -> tuple[Any, str]:
+        """The module whose layers are distilled, with their number's name in the configuration."""
         raise NotImplementedError
 
     def scored_steps(
@@ -82,18 +83,18 @@ class Student(torch.nn.Module):
                 "This model cannot write the corpus's letters, so it cannot teach them. Fine-tune "
                 "it first, and then give the result --layers."
             )
-        if all(len(stack.layers) <= layers for stack, _ in self.stacks()):
-            raise InputError(f"The model has no more than {layers} layers. Give fewer --layers.")
+        stack, count = self.stack()
+        if len(stack.layers) <= layers:
+            raise InputError(f"Its `{count}` is only {len(stack.layers)}. Give fewer --layers.")
         self.teacher = copy.deepcopy(self.model).requires_grad_(False)
-        for stack, count in self.stacks():
-            kept = spread_over(len(stack.layers), layers)
-            stack.layers = torch.nn.ModuleList(stack.layers[at] for at in kept)
-            setattr(self.model.config, count, len(kept))
+        kept = spread_over(len(stack.layers), layers)
+        stack.layers = torch.nn.ModuleList(stack.layers[at] for at in kept)
+        setattr(self.model.config, count, len(kept))
 
     def freeze(self, layers: int) -> None:
         """The encoder's lowest layers, and all below them."""
-        encoder = self.stacks()[0][0]
-        if layers:
+        encoder = self.model.base_model.encoder
+        if layers and any(weight.requires_grad for weight in encoder.parameters()):
             getattr(self.model.base_model, "feature_projection", encoder).requires_grad_(False)
             encoder.requires_grad_(False).layers[layers:].requires_grad_(True)
 
@@ -107,8 +108,10 @@ class Student(torch.nn.Module):
 class WhisperStudent(Student):
     learning_rate = 3e-5
 
-    def __init__(self, name: str, language: str | None) -> None:
+    def __init__(self, checkpoint: Checkpoint, language: str | None) -> None:
         super().__init__()
+        name, own = checkpoint.name, prompt_of(checkpoint)
+        language = language or own.language
         kind = transformers.WhisperForConditionalGeneration
         self.model = pretrained_model(kind, name)
         self.model.model.encoder.embed_positions.requires_grad_(False)
@@ -122,8 +125,9 @@ class WhisperStudent(Student):
                 )
             self.prompt = [
                 generation.lang_to_id[f"<|{language}|>"],
-                generation.task_to_id["transcribe"],
+                generation.task_to_id[own.task],
             ]
+            generation.language, generation.task = language, own.task
         self.prompt.append(generation.no_timestamps_token_id)
 
     def labels(self, text: str) -> list[int]:
@@ -140,20 +144,26 @@ class WhisperStudent(Student):
             torch.tensor(np.array([log_mel(w, self.model.config.num_mel_bins).T for w in padded]))
         ]
 
-    def stacks(self) -> list[tuple[Any, str]]:
-        parts = self.model.model
-        return [(parts.encoder, "encoder_layers"), (parts.decoder, "decoder_layers")]
+    def stack(self) -> tuple[Any, str]:
+        return self.model.model.decoder, "decoder_layers"
 
     def scored_steps(
         self, output: Any, labels: torch.Tensor, *inputs: torch.Tensor
     ) -> torch.Tensor:
         return labels != IGNORED
 
+    def forward(self, *batch: torch.Tensor) -> torch.Tensor:
+        """Student and teacher share one pass through the encoder."""
+        labels, spectrograms = batch
+        return super().forward(labels, self.model.model.encoder(spectrograms).last_hidden_state)
+
     def run(self, model: Any, labels: torch.Tensor, *inputs: torch.Tensor) -> Any:
-        return model(*inputs, labels=labels, use_cache=False)
+        return model(encoder_outputs=inputs, labels=labels, use_cache=False)
 
     def shrink(self, layers: int) -> None:
+        """The encoder stays as it is, since only far more speech could teach a smaller one."""
         super().shrink(layers)
+        self.teacher.model.encoder = self.model.model.encoder.requires_grad_(False)
         self.model.generation_config.alignment_heads = None  # they name layers that are gone
 
 
@@ -206,8 +216,8 @@ class CtcStudent(Student):
     def run(self, model: Any, labels: torch.Tensor, *inputs: torch.Tensor) -> Any:
         return model(inputs[0], inputs[1].long() if self.masks else None, labels=labels)
 
-    def stacks(self) -> list[tuple[Any, str]]:
-        return [(self.model.base_model.encoder, "num_hidden_layers")]
+    def stack(self) -> tuple[Any, str]:
+        return self.model.base_model.encoder, "num_hidden_layers"
 
     def scored_steps(
         self, output: Any, labels: torch.Tensor, *inputs: torch.Tensor

@@ -1,5 +1,6 @@
 """Whisper on CTranslate2."""
 
+import json
 import zlib
 from copy import replace
 from pathlib import Path
@@ -10,6 +11,7 @@ from ctranslate2 import get_supported_compute_types
 from faster_whisper import WhisperModel
 from faster_whisper.tokenizer import Tokenizer
 
+from isogloss.asr.prompt import PROMPT, Prompt
 from isogloss.asr.words import UNSPACED, Word
 from isogloss.audio.clip import RATE
 from isogloss.audio.mel import HOP, log_mel
@@ -38,7 +40,9 @@ class Whisper:
             cpu_threads=1,
             num_workers=min(CORES, 4) if device == "cuda" else CORES,
         )
-        self._language, self._beams, known = language, beams, self._model.supported_languages
+        path, known = folder / PROMPT, self._model.supported_languages
+        own = Prompt(*json.loads(path.read_bytes())) if path.is_file() else Prompt()
+        self._language, self._task, self._beams = language or own.language, own.task, beams
         if language and language not in known:
             raise InputError(
                 f"This Whisper has no language '{language}'. Use one of: {listing(known, 120)}."
@@ -50,9 +54,7 @@ class Whisper:
         language = self._language
         if not language and model.model.is_multilingual:
             language = model.model.detect_language(encoded)[0][0][0].strip("<|>")
-        tokenizer = Tokenizer(
-            model.hf_tokenizer, model.model.is_multilingual, "transcribe", language
-        )
+        tokenizer = Tokenizer(model.hf_tokenizer, model.model.is_multilingual, self._task, language)
 
         most = min(10 + int(TOKENS_PER_S * len(wave) / RATE), MOST_TOKENS)
         tokens = self._decode(encoded, tokenizer, most, self._beams)

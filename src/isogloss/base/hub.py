@@ -7,8 +7,10 @@ from isogloss.base.errors import InputError
 from isogloss.base.wording import listing
 
 REVISIONS = {
+    "facebook/w2v-bert-2.0": "da985ba0987f70aaeb84a80f2851cfac8c697a7b",
     "onnx-community/pyannote-segmentation-3.0": "733a93b6473d019a773298e08cefa686894b1854",
     "openai/whisper-base": "e37978b90ca9030d5170a5c07aadb050351a65bb",
+    "openai/whisper-large-v3-turbo": "41f01f3fe87f28c78e2fbf8b568835947dd65ed9",
     "openai/whisper-small": "973afd24965f72e36ca33b3055d56a652f456b4d",
 }
 
@@ -20,7 +22,7 @@ def version(name: str) -> str:
     """Changes when local files do. For a name on the hub, it is the commit."""
     path = Path(name).resolve()
     if not path.exists():
-        return REVISIONS.get(name) or fetch(name, "config.json").parent.name
+        return REVISIONS.get(name) or fetch(name, "config.json", "hyperparams.yaml").parent.name
     files = sorted(file for file in path.iterdir() if file.is_file()) if path.is_dir() else [path]
     return repr([(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files])
 

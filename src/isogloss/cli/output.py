@@ -59,10 +59,10 @@ def print_evaluation(evaluation: Evaluation) -> None:
         score_table,
     )
 
-    summary = evaluation.summary
+    summary, first = evaluation.summary, evaluation.summary.recipe.first_measure
     for target, levels in summary.targets.items():
         honest = summary.speaker_held_out and summary.speaker_held_out[target]
-        print_table(*score_table(target, levels, honest))
+        print_table(*score_table(target, levels, honest, first))
         caveat = RANDOM_SPLIT if honest else ""
         for column, parts in levels["clip"]["by"].items():
             if column != "site" or target != "coordinates":
@@ -71,7 +71,10 @@ def print_evaluation(evaluation: Evaluation) -> None:
             header = [name, *(f"{x:.4g}" for x in curve["x"])]
             row = [curve["measure"], *(formatted(curve["measure"], y) for y in curve["y"])]
             print_table(*marked(Table("", header, [row]), caveat))
-        say(("With speakers held out: " if honest else "") + verdict(target, honest or levels))
+        say(
+            ("With speakers held out: " if honest else "")
+            + verdict(target, honest or levels, first)
+        )
     say(protocol(summary))
     if summary.left_out:
         say(f"Clips left out of training: {summary.left_out:,}.")

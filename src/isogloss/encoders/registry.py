@@ -4,12 +4,14 @@ from isogloss.base.checkpoint import Checkpoint
 from isogloss.base.wording import listing
 from isogloss.encoders.ecapa import EcapaFamily
 from isogloss.encoders.family import FAMILY_KEY, LAYERS_KEY, EncoderFamily, Notes
+from isogloss.encoders.w2v_bert import W2vBertFamily
 from isogloss.encoders.wav2vec import Wav2VecFamily
 from isogloss.encoders.whisper import BANDS_KEY, WhisperFamily
 
 FAMILIES: tuple[EncoderFamily, ...] = (
     WhisperFamily(),
     Wav2VecFamily(),
+    W2vBertFamily(),
     EcapaFamily(),
 )
 BY_MODEL_TYPE = {kind: family for family in FAMILIES for kind in family.model_types}

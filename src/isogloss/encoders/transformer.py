@@ -1,4 +1,4 @@
-"""What the ONNX graphs of Whisper and wav2vec 2.0 share. Values are (1, time, width)."""
+"""What the ONNX graphs of Whisper, wav2vec 2.0 and w2v-BERT share. Values are (1, time, width)."""
 
 import numpy as np
 

@@ -31,7 +31,7 @@ def kilometres(km: float) -> str:
     return f"{km:,.0f} km" if abs(km) >= 100 else f"{km:.1f} km"
 
 
-def verdict(target: str, levels: Scores) -> str:
+def verdict(target: str, levels: Scores, first: str = "accuracy") -> str:
     clip, speaker = levels["clip"], levels["speaker"]
     if target == COORDINATES:
         ends = speaker["intervals"]["mean_km"]
@@ -45,9 +45,10 @@ def verdict(target: str, levels: Scores) -> str:
     ends = clip["intervals"]["accuracy"]
     interval = f" (95% interval {ends[0]:.1%} to {ends[1]:.1%})" if ends else ""
     baseline = _against(clip, "For clips, that is", f"'{clip['baseline_label']}'")
+    lead = f"The weighted F1 is {clip[first]:.3f}. " if first == "weighted_f1" else ""
     return (
-        f"The model names the {target} of {clip['accuracy']:.1%} of the clips{interval}, and of "
-        f"{speaker['accuracy']:.1%} of the speakers. {baseline}, which "
+        f"{lead}The model names the {target} of {clip['accuracy']:.1%} of the clips{interval}, "
+        f"and of {speaker['accuracy']:.1%} of the speakers. {baseline}, which "
         f"gets {clip['baseline_accuracy']:.1%}."
     )
 

@@ -24,13 +24,16 @@ class Classifier(nn.Module):
         self.body, self.sizes = body, list(sizes)
         widths = [body.width * (1 + body.statistics), *settings.hidden, sum(sizes)]
         self.linears = nn.ModuleList(nn.Linear(*pair) for pair in pairwise(widths))
-        self.activation, self.dropout = settings.activation, nn.Dropout(settings.dropout)
+        self.settings, self.dropout = settings, nn.Dropout(settings.dropout)
 
     def forward(self, *batch: torch.Tensor) -> torch.Tensor:
         """A batch is the body's arguments, then each target's truths and their weights."""
         count, layers = 2 * len(self.sizes), [(one.weight, one.bias) for one in self.linears]
-        value = dense(torch, self.body(*batch[:-count]), layers, self.activation, self.dropout)
-        outputs, loss = value.float().split(self.sizes, 1), 0
+        settings, hidden, value = self.settings, list[Any](), self.body(*batch[:-count])
+        value = dense(torch, value, layers, settings.activation, self.dropout, hidden.append)
+        outputs, loss = value.float().split(self.sizes, 1), value.new_zeros((), dtype=torch.float32)
+        for (weights, _), own in zip(layers, hidden, strict=False):  # as Keras counts them
+            loss += settings.l2 * weights.square().sum() + settings.l1 * own.abs().sum(1).mean()
         for output, truth, weight in zip(
             outputs, batch[-count::2], batch[1 - count :: 2], strict=True
         ):

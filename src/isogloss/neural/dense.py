@@ -15,11 +15,15 @@ def dense(
     layers: Iterable[tuple[Any, Any]],
     activation: Activation,
     dropout: Callable[[Any], Any] = lambda value: value,
+    observe: Callable[[Any], object] = lambda _: None,
 ) -> Any:
-    """`layers` are weights of shape (outputs, inputs), with their biases."""
+    """`layers` are weights of shape (outputs, inputs), with their biases.
+
+    `observe` sees each hidden layer's outputs before the activation.
+    """
     *hidden, last = layers
     for weights, biases in hidden:
-        value = value @ weights.T + biases
+        observe(value := value @ weights.T + biases)
         leaked = (LEAK if activation == "leaky_relu" else 0) * value
         value = dropout(
             xp.tanh(value) if activation == "tanh" else xp.where(value > 0, value, leaked)

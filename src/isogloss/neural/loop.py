@@ -29,7 +29,7 @@ CHECKPOINT_S, SAVING_S = 120, 6
 TIMED_STEPS = 3
 LONG_S = 60  # a run that may take longer is announced
 MOMENTUM = 0.9
-VERSION = 2  # raise it when a change to the code changes what is learned, to retire checkpoints
+VERSION = 3  # raise it when a change to the code changes what is learned, to retire checkpoints
 
 # Turns some examples' numbers into a network's arguments. Held-out ones get no generator.
 type Loader = Callable[[Array, np.random.Generator | None], Sequence[torch.Tensor]]

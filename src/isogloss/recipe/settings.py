@@ -82,6 +82,8 @@ class Network(Struct, frozen=True, forbid_unknown_fields=True):
     hidden: tuple[Positive, ...] = ()
     activation: Activation = "relu"
     dropout: Annotated[float, Meta(ge=0, lt=1)] = 0.1
+    l2: Amount = 0.0  # on the hidden layers' weights
+    l1: Amount = 0.0  # on their outputs, before the activation
 
 
 class Training(Struct, frozen=True, forbid_unknown_fields=True):
@@ -153,6 +155,7 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     adapt: bool = False  # also learn from unlabelled clips, by the model's own surest answers
     augment: Augment = Augment()
     places: PlaceMethod = "map"
+    first_measure: Literal["accuracy", "weighted_f1"] = "accuracy"  # in verdicts and tables
     seed: Annotated[int, Meta(ge=0, lt=2**31)] = 0
 
     def __post_init__(self) -> None:

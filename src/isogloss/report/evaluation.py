@@ -48,7 +48,7 @@ def render_report(results: Results, distances: Distances | None) -> str:
     return render(
         Path(summary.corpus).name,
         f"An isogloss evaluation of {summary.clips:,} clips{who}.",
-        [lead + verdict(*target) for target in honest.items()],
+        [lead + verdict(*target, summary.recipe.first_measure) for target in honest.items()],
         protocol(summary),
         summary.findings,
         sections,
@@ -110,7 +110,9 @@ def _target_section(results: Results, target: str) -> Section:
     figures.sort(key=lambda chart: chart.wide)
     return Section(
         target,
-        score_table(target, levels, honest and honest[target]),
+        score_table(
+            target, levels, honest and honest[target], results.summary.recipe.first_measure
+        ),
         figures,
         [marked(table, caveat) for table in tables if table.rows],
     )

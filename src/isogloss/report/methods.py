@@ -136,6 +136,11 @@ def _network(recipe: Recipe) -> Iterator[str]:
     }[network.body]
     hidden = f"dense layers of {listing(network.hidden)} {network.activation} units and "
     yield f"{body} went into {hidden if network.hidden else ''}a linear output."
+    if network.l1 or network.l2:
+        yield (
+            f"The hidden layers had an L2 penalty of {network.l2:g} on their weights, and an L1 "
+            f"penalty of {network.l1:g} on their outputs."
+        )
     yield (
         f"Training used {OPTIMISERS[training.optimiser]} at a {training.schedule} rate of "
         f"{training.learning_rate:g}, with batches of {training.batch * training.accumulate}, for "

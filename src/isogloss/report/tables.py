@@ -53,7 +53,8 @@ def formatted(measure: str, value: float) -> str:
     return f"{value:,}" if measure == "n" else f"{value:.3f}"
 
 
-def score_table(target: str, levels: Scores, honest: Scores | None = None) -> Table:
+def score_table(target: str, levels: Scores, honest: Scores | None, lead: str) -> Table:
+    """`lead` is the measure that comes first, after the count."""
     columns = {f"{level.title()}s": levels[level] for level in LEVELS}
     if honest:
         columns = {
@@ -68,8 +69,8 @@ def score_table(target: str, levels: Scores, honest: Scores | None = None) -> Ta
         return formatted(measure, scores[measure]) + (f" ({interval})" if ends else "")
 
     rows = [
-        [name, *(cell(s, measure) for s in columns.values())]
-        for measure, name in MEASURES.items()
+        [MEASURES[measure], *(cell(s, measure) for s in columns.values())]
+        for measure in dict.fromkeys(["n", lead, *MEASURES])
         if measure in first
     ]
     for source in first.get("derived_accuracy", ()):

@@ -85,7 +85,8 @@ class Evaluation(Results):
                 write_errors(self.speakers, draft / "predictions.geojson")
 
     def __repr__(self) -> str:
-        return "\n".join(verdict(*target) for target in self.summary.targets.items())
+        first = self.summary.recipe.first_measure
+        return "\n".join(verdict(*target, first) for target in self.summary.targets.items())
 
     def _repr_html_(self) -> str:
         style = "width:100%;height:50em;border:0"

@@ -10,6 +10,7 @@ import numpy as np
 
 from isogloss.asr.ctc import LONGEST_S
 from isogloss.asr.folders import convert, require_recogniser
+from isogloss.asr.pseudo_labels import pseudo_labelled
 from isogloss.asr.transcriber import Transcriber
 from isogloss.audio.silero import silero_vad
 from isogloss.base import hub
@@ -54,13 +55,21 @@ def finetune(
 ) -> Tuned:
     """Write a recogniser to `out`, and measure it before and after on unheard speakers.
 
-    With `layers`, it is distilled into so many. The other keywords are a recipe's `training`.
+    With `layers`, it is distilled into so many, and its own words serve where `text` is missing.
+    The other keywords are a recipe's `training`.
     """
-    corpus, checkpoint = transcribed(as_corpus(corpus)), Checkpoint(os.fspath(recogniser))
-    device, is_test = choose_device(device), np.zeros(len(corpus), bool)
+    checkpoint, device = Checkpoint(os.fspath(recogniser)), choose_device(device)
     require_replaceable(Path(out), KIND)
-    if test is not None:
-        corpus, is_test = join_corpora(corpus, transcribed(as_corpus(test)), [])
+    sides = [as_corpus(side) for side in (corpus, test) if side is not None]
+    if layers:
+        with needs_extra("Fine-tuning", "neural"):
+            import torch  # noqa: F401  (its lack must show before hours of transcribing)
+        teacher = Recognition((checkpoint.name,), language=language)
+        sides = [pseudo_labelled(side, teacher, device) for side in sides]
+    corpus, *tests = map(transcribed, sides)
+    is_test = np.zeros(len(corpus), bool)
+    if tests:
+        corpus, is_test = join_corpora(corpus, tests[0], [])
     student = _student(checkpoint, corpus, language, layers, keep_case, seed)
     try:
         settings = msgspec.convert(
@@ -109,7 +118,7 @@ def _student(
     with torch.random.fork_rng([]):
         torch.manual_seed(seed)
         student = (
-            WhisperStudent(checkpoint.name, language)
+            WhisperStudent(checkpoint, language)
             if checkpoint.model_type == "whisper"
             else CtcStudent(checkpoint, list(corpus.table["text"]), keep_case)
         )
