@@ -1,5 +1,9 @@
-"""Rooms, crowds, unlearned accents, leaks and markers: python benchmarks/doubt.py DATA"""
+"""Rooms, crowds, unlearned accents, leaks and markers: python benchmarks/doubt.py DATA
 
+The variable RECIPE names another recipe for `surroundings`, `two_speakers` and `unlearned`.
+"""
+
+import os
 import tempfile
 from dataclasses import replace
 from functools import cache
@@ -18,11 +22,12 @@ from isogloss.audio.decode import read
 from isogloss.heads.familiarity import MIN_FAMILIARITY
 
 DEALS = 20
+RECIPE = os.environ.get("RECIPE")
 
 
 @cache
 def vietnamese(data):
-    return isogloss.train(data / "vispeech/train.csv")
+    return isogloss.train(data / "vispeech/train.csv", RECIPE)
 
 
 def relabelled(corpus, **columns):
@@ -92,7 +97,7 @@ def unlearned(data):
     for turn, accent in enumerate(sorted(table["dialect"].unique())):
         is_new = table["dialect"] == accent
         tested = is_new | (table.groupby("dialect").cumcount() % 5 == turn % 5)
-        model = isogloss.train(corpus.select(~tested), targets="dialect")
+        model = isogloss.train(corpus.select(~tested), RECIPE, targets="dialect")
         found = model.predict_speakers(corpus.select(tested), min_familiarity=0)
         degrees, new = np.array([p.familiarity for p in found]), is_new[tested].to_numpy()
         flagged = degrees < MIN_FAMILIARITY

@@ -2,11 +2,15 @@
 
 import json
 import tempfile
+import time
 from pathlib import Path
 
 from common import first_clips, interval, main, padded_whisper, run, show, write_table
 
 import isogloss
+from isogloss.features.cache import ClipCache
+from isogloss.features.extractor import FeatureExtractor
+from isogloss.recipe.reading import read_recipe
 
 VIETNAMESE = '[recognition]\nlanguage = "vi"'
 # Each row: a built-in recipe, and what is changed in it, for a CPU and for the models at hand.
@@ -162,24 +166,27 @@ def from_scratch(data):
 
 
 def gpu(data):
-    """Frozen encoding beside the padded loop, both on the GPU."""
+    """From the files to their cached frames, beside the padded loop on the same card."""
     import torch
 
     if not torch.cuda.is_available():
         return show("GPU", "there is none")
-    train, test = data / "vispeech/train.csv", data / "vispeech/test.csv"
-    clips_a_second = padded_whisper(isogloss.read_corpus(train), "cuda")
-    with tempfile.TemporaryDirectory() as cache:
-        command = ("train", train, "--out", Path(cache, "model"), "--device", "cuda", "--json")
-        cold, warm = run(*command, cache=cache), run(*command, cache=cache)
-        ours = json.loads(cold.output)["clips"] / (cold.seconds - warm.seconds)
-        show("GPU: clips encoded a second", f"{ours:.0f}", f"padded loop: {clips_a_second:.0f}")
-        corpus, model = isogloss.read_corpus(test), isogloss.load(Path(cache, "model"))
-        answers = [p["dialect"] for p in model.predict_files(corpus.table["path"])]
-    right = [
-        a.label == truth for a, truth in zip(answers, corpus.table["dialect"], strict=True) if a
-    ]
-    return show("Trained on the GPU, predicting on the CPU", f"{sum(right) / len(right):.3f}")
+    train, test = (isogloss.read_corpus(data / f"vispeech/{n}.csv") for n in ("train", "test"))
+    padded, extractor = padded_whisper(train, "cuda"), FeatureExtractor.build(read_recipe(), "cuda")
+    with tempfile.TemporaryDirectory() as scratch:
+        cache = ClipCache(extractor, Path(scratch))
+        list(cache.add_all(test.clips()[:50]))
+        started = time.perf_counter()
+        ours = len(list(cache.add_all(train.clips()))) / (time.perf_counter() - started)
+    show("GPU: clips encoded a second", f"{ours:.0f}", f"padded loop: {padded:.0f}")
+    found = isogloss.train(train, device="cuda").predict(
+        list(test.table["path"]), min_familiarity=0
+    )
+    labels = [p["dialect"] and p["dialect"].label for p in found]
+    return show(
+        "Trained on the GPU, predicting on the CPU",
+        f"{(test.table['dialect'] == labels).mean():.3f}",
+    )
 
 
 main(accurate, accents, table, random_split, from_scratch, gpu)

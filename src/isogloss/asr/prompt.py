@@ -50,4 +50,4 @@ def prompt_of(checkpoint: Checkpoint) -> Prompt:
         for key, numbers in zip(("language", "task"), known, strict=True)
     )
     language = language and language.strip("<|>").lower()
-    return Prompt(CODES.get(language, language), task or "transcribe")
+    return Prompt(language and CODES.get(language, language), task or "transcribe")

@@ -40,7 +40,7 @@ def measure_distances(features: FeatureSet, recipe: Recipe) -> Distances:
     speakers = table.groupby("speaker", sort=False).indices
     if len(speakers) < 3:
         raise InputError("Distances need three speakers with speech. Add more speakers.")
-    units = SoundPooling.fit(features, [features.entries[row] for row in rows], recipe)
+    units, *_ = SoundPooling.fit(features, [features.entries[row] for row in rows], recipe)
     embedder = Embedder(features.extractor, (units,))
 
     def sounds(own: Array) -> Array:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
 
@@ -28,6 +28,13 @@ BATCH_S = 60
 MOST_WINDOWS = 12
 
 type Observer = Callable[[Window, WindowFeatures], object]
+
+
+class Block(NamedTuple):
+    """A stretch of an embedding."""
+
+    pooling: int
+    kind: str
 
 
 class Pooling(Protocol):
@@ -75,15 +82,19 @@ class Embedder:
         """The sound units and the n-grams of these rows. No label is read."""
         entries, poolings = features.entries_of(rows), list[Pooling]()
         if recipe.hears != "text":
-            poolings.append(SoundPooling.fit(features, [entry for _, entry in entries], recipe))
+            poolings += SoundPooling.fit(features, [entry for _, entry in entries], recipe)
         if recipe.hears != "audio":
             texts = texts_by_speaker(features, entries)
             poolings.append(NgramPooling.fit(texts, recipe.ngrams, recipe.vocabulary))
         return cls(features.extractor, tuple(poolings))
 
     @property
-    def widths(self) -> dict[str, int]:
-        return {name: width for one in self.poolings for name, width in one.widths.items()}
+    def widths(self) -> dict[Block, int]:
+        return {
+            Block(at, kind): width
+            for at, one in enumerate(self.poolings)
+            for kind, width in one.widths.items()
+        }
 
     @property
     def size(self) -> int:

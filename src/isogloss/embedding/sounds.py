@@ -10,7 +10,8 @@ import numpy as np
 
 from isogloss.base.arrays import Array, Arrays, softmax, spread_over, unit_length
 from isogloss.base.clusters import k_means
-from isogloss.encoders.encoder import FRAME_S
+from isogloss.base.threads import parallel
+from isogloss.encoders.encoder import FRAME_S, PER_ENCODER
 from isogloss.features.windows import Frames, WindowFeatures
 from isogloss.recipe.settings import Recipe
 
@@ -40,9 +41,19 @@ class SoundPooling:
     expected: Array  # (units, components): the mean of the frames that each unit is given
 
     @classmethod
-    def fit(cls, features: FeatureSet, entries: Sequence[Entry], recipe: Recipe) -> SoundPooling:
-        """On a sample of these clips' windows."""
+    def fit(
+        cls, features: FeatureSet, entries: Sequence[Entry], recipe: Recipe
+    ) -> list[SoundPooling]:
+        """On a sample of these clips' windows. A stack has one a layer, the highest first."""
         windows = _sample(features, entries, recipe)
+        layers = windows[0].layers
+        sets = [recipe.encoder.layers or layers]
+        if recipe.stacks:
+            sets = [(n,) for n in sorted(layers, key=lambda n: (n // PER_ENCODER, -n))]
+        return list(parallel(lambda own: cls._of([w.only(own) for w in windows], recipe), sets))
+
+    @classmethod
+    def _of(cls, windows: Sequence[Frames], recipe: Recipe) -> SoundPooling:
         origin = np.mean([frames.means for frames in windows], axis=0)
         statistics = np.array([np.append(f.means - origin, np.sqrt(f.variances)) for f in windows])
         sample = np.concatenate([centred(frames, origin) for frames in windows])
@@ -146,10 +157,8 @@ def _sample(features: FeatureSet, entries: Sequence[Entry], recipe: Recipe) -> l
     count = window_share * sum(entry.inspection.speech_s for entry in chosen) / FRAME_S
 
     def thinned(frames: Frames) -> Frames:
-        if len(frames.steps) > 1 and recipe.encoder.layers:
-            frames = frames.only(recipe.encoder.layers)
         kept = rng.random(len(frames.times_s)) < SAMPLE_FRAMES / count
-        return replace(frames, steps=frames.steps[-1:, kept])
+        return replace(frames, steps=frames.steps[:, kept])
 
     windows = (window for entry in chosen for window in features.windows(entry))
     return [thinned(window.frames) for window in windows if rng.random() < window_share]

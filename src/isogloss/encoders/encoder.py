@@ -4,6 +4,7 @@ import hashlib
 import math
 from collections.abc import Callable, Sequence
 from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import Protocol
 
@@ -19,6 +20,7 @@ from isogloss.encoders.family import LAYERS_KEY
 from isogloss.encoders.registry import family_of_graph
 
 FRAME_S = 0.04
+PER_ENCODER = 100  # among joined encoders, layer 4 of the second is number 104
 
 
 class Encoder(Protocol):
@@ -83,6 +85,33 @@ class GpuEncoder:
 
     def states(self, window: Window, clip: Clip) -> Array:
         return self._run(levelled(window.samples))
+
+
+class JoinedEncoder:
+    """All the layers of several encoders. Narrower ones are filled up with zeros."""
+
+    def __init__(self, parts: Sequence[Encoder]) -> None:
+        self.parts = tuple(parts)
+        self.layers = tuple(PER_ENCODER * at + n for at, p in enumerate(parts) for n in p.layers)
+
+    def identity(self, clip: Clip) -> str:
+        return " ".join(part.identity(clip) for part in self.parts)
+
+    def states(self, window: Window, clip: Clip) -> Array:
+        parts = [part.states(window, clip) for part in self.parts]
+        _, counts, widths = np.transpose([part.shape for part in parts])
+        states = np.zeros((len(self.layers), counts.min(), widths.max()), np.float32)
+        for state, layer in zip(states, chain.from_iterable(parts), strict=True):
+            state[:, : layer.shape[1]] = layer[: len(state)]
+        return states
+
+
+def joined(parts: Sequence[Encoder]) -> Encoder:
+    return JoinedEncoder(parts) if len(parts) > 1 else parts[0]
+
+
+def parts_of(encoder: Encoder | None) -> tuple[Encoder, ...]:
+    return encoder.parts if isinstance(encoder, JoinedEncoder) else (encoder,) if encoder else ()
 
 
 class Precomputed:

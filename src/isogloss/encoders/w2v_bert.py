@@ -29,7 +29,8 @@ class W2vBertFamily(EncoderFamily):
     def front_end(self, wave: Array, notes: Notes) -> Array:
         wave = super().front_end(wave, notes)
         frames = np.lib.stride_tricks.sliding_window_view(wave, WINDOW)[::HOP]
-        return np.asarray(_filter_banks(np, frames, POVEY, _mel_filters()), np.float32)
+        real = np.ones((len(frames), 1), np.float32)
+        return np.asarray(_filter_banks(np, frames, real, POVEY, _mel_filters()), np.float32)
 
     def graph(self, checkpoint: Checkpoint, settings: EncoderSettings, notes: Notes) -> bytes:
         if checkpoint.config["position_embeddings_type"] != "relative_key":
@@ -46,7 +47,7 @@ class W2vBertFamily(EncoderFamily):
         from isogloss.neural.transformers import EncoderBody
 
         stages = [[model.feature_projection], *([layer] for layer in model.encoder.layers)]
-        return EncoderBody(model.config, stages, _states, model=model)
+        return EncoderBody(model.config, stages, _states, masks_padding=True, model=model)
 
 
 @cache
@@ -58,28 +59,35 @@ def _mel_filters() -> Array:
     return np.asarray(np.transpose(triangles), np.float32)
 
 
-def _filter_banks(xp: Any, frames: Any, window: Any, filters: Any) -> Any:
+def _filter_banks(xp: Any, frames: Any, real: Any, window: Any, filters: Any) -> Any:
     """Each band is standardised, and two frames make one. `xp` is NumPy or PyTorch."""
     frames = frames - frames.mean(axis=-1, keepdims=True)
     before = xp.concatenate([frames[..., :1], frames[..., :-1]], axis=-1)
     spectra = xp.fft.rfft((frames - EMPHASIS * before) * window, POINTS)
     bands = xp.log(((spectra.real**2 + spectra.imag**2) @ filters).clip(FLOOR))
-    bands, count = bands - bands.mean(axis=-2, keepdims=True), bands.shape[-2]
+    count = real.sum(axis=-2, keepdims=True)
+    bands = (bands - (bands * real).sum(axis=-2, keepdims=True) / count) * real
     bands = bands / xp.sqrt((bands**2).sum(axis=-2, keepdims=True) / (count - 1) + 1e-7)
-    return bands[..., : count - count % 2, :].reshape(*bands.shape[:-2], -1, 2 * BANDS)
+    return bands[..., : bands.shape[-2] // 2 * 2, :].reshape(*bands.shape[:-2], -1, 2 * BANDS)
 
 
-def _states(model: Any, waves: Any, thinned: int) -> list[Any]:
+def _states(model: Any, waves: Any, thinned: int, lengths: Any = None) -> list[Any]:
     import torch
 
+    from isogloss.neural.body import attention_mask, real_frames
+
     with torch.autocast(waves.device.type, enabled=False):  # powers overflow half precision
-        constants = map(waves.new_tensor, (POVEY, _mel_filters()))
-        value = _filter_banks(torch, waves.unfold(1, WINDOW, HOP), *constants)
-    value, states = model.feature_projection(value)[0], []
+        frames = waves.unfold(1, WINDOW, HOP)
+        real = real_frames(frames, None if lengths is None else (lengths - WINDOW) // HOP + 1)
+        value = _filter_banks(torch, frames, real, *map(waves.new_tensor, (POVEY, _mel_filters())))
+    value, real, states = model.feature_projection(value)[0], real[:, 1::2], []
     for number, layer in enumerate(model.encoder.layers, 1):
-        value = layer(value.repeat_interleave(2, dim=1) if 0 < thinned < number else value)
-        value = value[:, :: 2 if 0 < thinned <= number else 1]
-        states.append(value)
+        if 0 < thinned < number:
+            value, real = value.repeat_interleave(2, dim=1), real.repeat_interleave(2, dim=1)
+        value = layer(value, None if lengths is None else attention_mask(real))
+        if 0 < thinned <= number:
+            value, real = value[:, ::2], real[:, ::2]
+        states.append(value * real)
     return states
 
 

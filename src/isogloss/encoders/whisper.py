@@ -34,26 +34,29 @@ class WhisperFamily(EncoderFamily):
         encoder = model.encoder
         encoder.embed_positions.requires_grad_(False)
         stages = [[encoder.conv1, encoder.conv2], *([layer] for layer in encoder.layers)]
-        return EncoderBody(model.config, stages, _states, encoder=encoder)
+        return EncoderBody(model.config, stages, _states, masks_padding=True, encoder=encoder)
 
 
-def _states(encoder: Any, waves: Any, thinned: int) -> list[Any]:
+def _states(encoder: Any, waves: Any, thinned: int, lengths: Any = None) -> list[Any]:
     import torch
 
-    from isogloss.neural.body import power_spectra
+    from isogloss.neural.body import attention_mask, power_spectra, real_frames
 
     with torch.autocast(waves.device.type, enabled=False):  # powers overflow half precision
         window = torch.hann_window(WINDOW, device=waves.device)
         power = power_spectra(waves, WINDOW, HOP, window, "reflect")[:, :-1]
-        mel = (power @ window.new_tensor(mel_filters(encoder.config.num_mel_bins))).clamp(min=1e-10)
-        mel = mel.log10()
-        mel = (torch.maximum(mel, mel.amax(dim=(1, 2), keepdim=True) - 8) + 4) / 4
+        real = real_frames(power, None if lengths is None else lengths // HOP)
+        mel = power * real @ window.new_tensor(mel_filters(encoder.config.num_mel_bins))
+        mel = mel.clamp(min=1e-10).log10()
+        mel = (torch.maximum(mel, mel.amax(dim=(1, 2), keepdim=True) - 8) + 4) / 4 * real
     gelu, states = torch.nn.functional.gelu, []
-    value = gelu(encoder.conv2(gelu(encoder.conv1(mel.mT)))).mT
+    value, real = gelu(encoder.conv2(gelu(encoder.conv1(mel.mT)) * real.mT)).mT, real[:, ::2]
     value = value + encoder.embed_positions.weight[: value.shape[1]]
     for number, layer in enumerate(encoder.layers, 1):
-        value = layer(value, None)[:, :: 2 if number == thinned else 1]
-        states.append(value)
+        value = layer(value, None if lengths is None else attention_mask(real))
+        if number == thinned:
+            value, real = value[:, ::2], real[:, ::2]
+        states.append(value * real)
     return states
 
 

@@ -101,7 +101,10 @@ class Explainer:
             self._directions = leaning_directions(
                 sounds, self._head, classes, like._directions if like else None
             )
-            extractor = replace(model.embedder.require_extractor(), kept_layers=len(sounds.layers))
+            extractor = model.embedder.require_extractor()
+            extractor = replace(
+                extractor, kept_layers=max(extractor.kept_layers, len(sounds.layers))
+            )
             self.model = replace(model, embedder=replace(model.embedder, extractor=extractor))
 
     def explain(

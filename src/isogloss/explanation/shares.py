@@ -33,9 +33,10 @@ def share_out(
         embedding.stats.sums,
     )
     parts: dict[str, Any] = {}
-    if sounds := embedder.pooling(SoundPooling):
-        frames = [window.frames for window in windows]
-        parts |= _sound_shares(sounds, weights[: sounds.size], frames, sums[sounds], directions)
+    if poolings := [one for one in embedder.poolings if isinstance(one, SoundPooling)]:
+        blocks = np.split(weights, np.cumsum([one.size for one in poolings]))
+        layers = [_Layer(one, own, sums[one]) for one, own in zip(poolings, blocks, strict=False)]
+        parts |= _sound_shares(layers, [window.frames for window in windows], directions)
     if ngrams := embedder.pooling(NgramPooling):
         parts["words"] = _word_shares(ngrams, weights[-ngrams.size :], windows, sums[ngrams])
     return Attribution(float(embedding.vector @ weights) + constant, constant, **parts)
@@ -53,24 +54,36 @@ def leaning_directions(
     return np.asarray(main if like is None else main * np.sign(np.vecdot(main, like))[..., None])
 
 
+class _Layer:
+    """One pooling of sounds, with its weights and the clip's sums."""
+
+    def __init__(self, pooling: SoundPooling, weights: Array, sums: Arrays) -> None:
+        self.pooling, self.sums, self._statistics = pooling, sums, weights[: pooling.split]
+        length = max(float(np.linalg.norm(pooling.offsets(sums))), 1e-12)
+        self._pulls = weights[pooling.split :].reshape(pooling.centres.shape) / length
+        self._pulls /= (sums["members"] + OFFSET_PRIOR)[:, None]
+
+    def shares(self, frames: Frames) -> tuple[Array, Array]:
+        """The memberships and the shares, both of (frames, units)."""
+        pooling, frames = self.pooling, frames.only(self.pooling.layers.tolist())
+        memberships = pooling.memberships(sounds := pooling.sounds(frames))
+        statistics = _statistic_shares(pooling, self._statistics, frames, self.sums)
+        pulled = sounds @ self._pulls.T - np.vecdot(pooling.expected, self._pulls)
+        return memberships, memberships * (pulled + statistics[:, None])
+
+
 def _sound_shares(
-    pooling: SoundPooling,
-    weights: Array,
-    windows: Sequence[Frames],
-    sums: Arrays,
-    directions: Array | None,
+    layers: Sequence[_Layer], windows: Sequence[Frames], directions: Array | None
 ) -> dict[str, Any]:
-    members, length = sums["members"], np.linalg.norm(pooling.offsets(sums))
-    pulls = weights[pooling.split :].reshape(pooling.centres.shape) / max(float(length), 1e-12)
-    pulls /= (members + OFFSET_PRIOR)[:, None]
-    usual = (pooling.expected * pulls).sum(axis=1)
+    """In a stack, the first layer's units stand for all."""
+    first, *others = layers
+    pooling, sums, members = first.pooling, first.sums, first.sums["members"]
     shares, nearest, by_unit = [], [], np.zeros(len(members))
     best_s, typicality = np.zeros(len(members)), np.zeros(len(members))
     for frames in windows:
-        sounds = pooling.sounds(frames)
-        memberships = pooling.memberships(sounds)
-        statistics = _statistic_shares(pooling, weights[: pooling.split], frames, sums)
-        table = memberships * (sounds @ pulls.T - usual + statistics[:, None])
+        memberships, table = first.shares(frames)
+        for layer in others:
+            table += memberships * layer.shares(frames)[1].sum(axis=1, keepdims=True)
         shares.append(table.sum(axis=1))
         nearest.append(memberships.argmax(axis=1).astype(np.int16))
         by_unit += table.sum(axis=0)

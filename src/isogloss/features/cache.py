@@ -21,7 +21,7 @@ from isogloss.base.arrays import Array
 from isogloss.base.cache import cache_folder, recalled, remember
 from isogloss.base.files import checksum, whole_file
 from isogloss.base.threads import parallel
-from isogloss.encoders.encoder import GpuEncoder
+from isogloss.encoders.encoder import GpuEncoder, parts_of
 from isogloss.features.extractor import FeatureExtractor
 from isogloss.features.windows import WindowFeatures
 
@@ -56,7 +56,7 @@ class ClipCache:
         self.extractor = extractor
 
     def add_all(self, clips: Iterable[Clip]) -> Iterator[Entry]:
-        if isinstance(self.extractor.encoder, GpuEncoder):
+        if any(isinstance(part, GpuEncoder) for part in parts_of(self.extractor.encoder)):
             return parallel(self.add, clips, threads=GPU_THREADS)
         return parallel(self.add, clips, ahead=64)
 

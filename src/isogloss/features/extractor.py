@@ -17,7 +17,7 @@ from isogloss.base.cache import cache_key
 from isogloss.base.devices import choose_device
 from isogloss.base.threads import parallel
 from isogloss.encoders.building import build_encoder
-from isogloss.encoders.encoder import FRAME_S, Encoder
+from isogloss.encoders.encoder import FRAME_S, Encoder, joined
 from isogloss.features.windows import Frames, WindowFeatures
 from isogloss.recipe.settings import Recipe
 
@@ -43,7 +43,7 @@ class FeatureExtractor:
     def build(cls, recipe: Recipe, device: str = "cpu") -> FeatureExtractor:
         encoder = transcriber = None
         if recipe.has_frozen_encoder:
-            encoder = build_encoder(recipe.encoder, choose_device(device))
+            encoder = joined([build_encoder(one, choose_device(device)) for one in recipe.encoders])
         if recipe.hears != "audio":
             from isogloss.asr.transcriber import Transcriber
 
@@ -55,7 +55,9 @@ class FeatureExtractor:
         cls, recipe: Recipe, vad: Vad, encoder: Encoder | None, transcriber: Transcriber | None
     ) -> FeatureExtractor:
         # While layers are still to be chosen, any of them may come to give the sound units.
-        kept = 1 if recipe.encoder.layers or not encoder else len(encoder.layers)
+        kept = (
+            len(encoder.layers) if encoder and (recipe.stacks or not recipe.encoder.layers) else 1
+        )
         kept, keeps_samples = kept * recipe.has_sound_units, recipe.hears == "audio" and not encoder
         return cls(vad, recipe.encoder.window_s, encoder, kept, keeps_samples, transcriber)
 

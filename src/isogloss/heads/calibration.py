@@ -1,6 +1,7 @@
 """Calibrates a head on held-out scores: a label's here, and a map's in `place_calibration`."""
 
 from collections.abc import Callable, Sequence
+from copy import replace
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,10 +9,19 @@ from scipy.optimize import minimize
 
 from isogloss.base.arrays import Array
 from isogloss.heads.familiarity import MIN_FAMILIARITY
-from isogloss.heads.head import LEVELS, ByDuration, LabelHead, balancing, choose_knots, knot_weights
+from isogloss.heads.head import (
+    LEVELS,
+    ByDuration,
+    LabelHead,
+    balancing,
+    choose_knots,
+    knot_weights,
+    log_shares,
+)
 
 SMOOTHNESS = 4.0  # the cost of a bend in a curve over duration, in groups' worth of loss
 USUAL_LOG_INVERSE_TEMPERATURE = 1.5
+BOUNDS, MOST_RARITY_COST = (-6, 6), 3
 USUAL_ENOUGH = 0.7  # of the median fit
 SURE_SIGMAS = 1.645  # one-sided, at 5%
 
@@ -38,8 +48,9 @@ def curve_cost(values: Array) -> tuple[float, Array]:
     return float(values @ matrix @ values), 2 * matrix @ values
 
 
-def minimise(cost: Callable[[Array], tuple[float, Array]], start: Array) -> tuple[Array, float]:
-    bounds = [(-6, 6)] * len(start)
+def minimise(
+    cost: Callable[[Array], tuple[float, Array]], start: Array, bounds: list[tuple[int, int]]
+) -> tuple[Array, float]:
     best = minimize(cost, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-5})
     return best.x, float(best.fun)
 
@@ -67,27 +78,33 @@ class LabelCalibration:
         self._scores = np.ascontiguousarray((held_out.scores * self._scales).T, np.float32)
         self._fits = (held_out.scores + held_out.shares).max(axis=1)
         self._seconds, self._basis = held_out.seconds, knot_weights(held_out.seconds, self._knots)
-        self._curve, self.loss = minimise(
-            self._cost, np.full(len(self._knots), USUAL_LOG_INVERSE_TEMPERATURE)
-        )
+        self._log_shares = log_shares(shares).astype(np.float32)[:, None]
+        start = np.repeat([USUAL_LOG_INVERSE_TEMPERATURE, 0], len(self._knots))
+        bounds = [BOUNDS] * len(self._knots) + [(0, MOST_RARITY_COST)] * len(self._knots)
+        curves, self.loss = minimise(self._cost, start, bounds)
+        self._curves = curves.reshape(2, -1)
 
-    def _cost(self, curve: Array) -> tuple[float, Array]:
+    def _cost(self, curves: Array) -> tuple[float, Array]:
+        curve, rarity = curves.reshape(2, -1)
         support = self._scores * np.exp(self._basis @ curve).astype(np.float32)
-        logits = support - support.max(axis=0)
+        logits = support + self._log_shares * (self._basis @ rarity).astype(np.float32)
+        logits -= logits.max(axis=0)
         odds = np.exp(np.maximum(logits, -50))
         sums = odds.sum(axis=0)
         loss = (np.log(sums) - (self._truth * logits).sum(axis=0)).astype(float) @ self._weights
-        gradient = (
-            ((odds / sums - self._truth) * support).sum(axis=0) * self._weights
-        ) @ self._basis
-        bend, bend_gradient = curve_cost(curve)
-        return float(loss + bend / self._groups), gradient + bend_gradient / self._groups
+        misses = (odds / sums - self._truth) * self._weights
+        gradients = [(misses * by).sum(axis=0) @ self._basis for by in (support, self._log_shares)]
+        bends = [curve_cost(curve), curve_cost(rarity)]
+        slopes = np.ravel(gradients) + np.ravel([slope for _, slope in bends]) / self._groups
+        return float(loss + sum(bend for bend, _ in bends) / self._groups), slopes
 
     def finish(self) -> tuple[LabelHead, Array, dict[str, float]]:
         """The head, the matrix that turns ridge scores into its scores, and its held-out score."""
         scaling, whole = np.diag(self._scales), self._whole
-        known = np.where(whole.shares > 0, whole.scores * self._scales, -np.inf)
-        right = known.argmax(axis=1) == whole.classes
+        curve, rarity = (ByDuration(self._knots.tolist(), own) for own in self._curves.tolist())
+        head = LabelHead(self._classes, curve, self._shares.tolist(), self._top_fits(), rarity)
+        found = head.probabilities(whole.scores * self._scales, whole.seconds)
+        right = np.where(whole.shares > 0, found, -1).argmax(axis=1) == whole.classes
         sizes = np.bincount(whole.classes)
         score = {
             "speakers": len(right),
@@ -97,13 +114,8 @@ class LabelCalibration:
             ),
             "baseline_accuracy": float(sizes.max() / len(right)),
         }
-        curve = ByDuration(self._knots.tolist(), self._curve.tolist())
         failed = not _beats_chance(right, whole.classes, whole.groups)
-        return (
-            LabelHead(self._classes, curve, self._shares.tolist(), self._top_fits(), failed=failed),
-            scaling,
-            score,
-        )
+        return replace(head, failed=failed), scaling, score
 
     def _top_fits(self) -> list[ByDuration]:
         """Their quantiles at each knot. Few groups cannot show the rarest, which lie lower."""

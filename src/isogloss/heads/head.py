@@ -72,6 +72,10 @@ def balancing(shares: Array) -> Array:
     return np.asarray(np.where(shares > 0, len(shares) * shares, 1) ** -BALANCE)
 
 
+def log_shares(shares: Sequence[float] | Array) -> Array:
+    return np.asarray(np.log(np.maximum(shares, 1e-3 / len(shares))))
+
+
 def two_origins(windows: Array, shares: Array, prior: float) -> tuple[float, Array]:
     """How likely it is that these windows have two origins, and the probabilities if they do.
 
@@ -94,6 +98,9 @@ class LabelHead(Head, frozen=True, tag="label"):
     log_inverse_temperature: ByDuration = field(name="log_sharpness")
     shares: list[float] = field(default_factory=list)  # of the training examples
     top_fits: list[ByDuration] = field(default_factory=list)  # held out, at each of `LEVELS`
+    # A rare class scores near 0 whoever speaks, and so wins wherever two common ones tie.
+    # This multiple of the shares' logarithms undoes that.
+    rarity_cost: ByDuration | None = None
 
     @property
     def names(self) -> list[str]:
@@ -102,6 +109,8 @@ class LabelHead(Head, frozen=True, tag="label"):
     def probabilities(self, scores: Array, seconds: Array, prior: Array | float = 1.0) -> Array:
         """Without a prior, all classes are equally likely."""
         logits = np.exp(self.log_inverse_temperature(seconds))[:, None] * scores
+        if self.rarity_cost:
+            logits += np.outer(self.rarity_cost(seconds) * (seconds > 0), log_shares(self.shares))
         with np.errstate(divide="ignore"):
             return softmax(logits + np.log(prior))
 

@@ -7,21 +7,16 @@ import numpy as np
 
 from isogloss.base.arrays import Array, softmax, spread_over
 from isogloss.base.sphere import distances_km, least_error, paired_km, to_vectors
-from isogloss.heads.calibration import SURE_SIGMAS, HeldOut, curve_cost, minimise
+from isogloss.heads.calibration import BOUNDS, SURE_SIGMAS, HeldOut, curve_cost, minimise
 from isogloss.heads.head import ByDuration, choose_knots, knot_weights
 from isogloss.heads.places import COVERAGE, LEAST_GAIN, PlaceHead, Site, evidence
 from isogloss.heads.surface import kernels
 from isogloss.recipe.settings import PlaceMethod
 
 REACHES = (0.1, 0.2)  # of closeness, as shares of the mean distance between speakers
-WIDTHS = (
-    0.25,
-    0.35,
-    0.5,
-    0.7,
-    1.0,
-    1.4,
-)  # of a site's kernel, as shares of the way to its neighbours
+KIN_REACH = 0.5  # of closeness between sites of one dialect
+# Of a site's kernel, as shares of the way to its neighbours.
+WIDTHS = (0.25, 0.35, 0.5, 0.7, 1.0, 1.4)
 SAMPLE = 800  # whole speakers, and as many shorter examples
 LOSS_WEIGHT = 8  # makes a group's energy score count about as much as a log loss
 
@@ -30,47 +25,73 @@ class PlaceCalibration:
     """Minimises the energy score, a proper score that grows with the distance from the truth."""
 
     def __init__(
-        self, held_out: HeldOut, sites: Sequence[Site], shares: Array, method: PlaceMethod
+        self,
+        held_out: HeldOut,
+        sites: Sequence[Site],
+        shares: Array,
+        method: PlaceMethod,
+        dialects: Array,
     ) -> None:
+        """`dialects` has each site's shares of them, if any are known."""
         self._sites, self._method = list(sites), method
         self._vectors = to_vectors([(site.latitude, site.longitude) for site in sites])
         self._between = distances_km(self._vectors, self._vectors)
         self._shares = shares
         self._scale_km = max(float(self._shares @ self._between @ self._shares), 1e-3)
-        self._scaling = self._closeness() if method == "map" else np.eye(len(sites))
-        if method == "sites":
-            self._scaling /= np.sqrt(np.where(shares > 0, shares, 1))
 
         kinds = np.flatnonzero(held_out.whole), np.flatnonzero(~held_out.whole)
         sample = held_out.select(np.concatenate([k[spread_over(len(k), SAMPLE)] for k in kinds]))
-        self._sample, self._scores = sample, sample.scores @ self._scaling.astype(np.float32)
-        self._means = sample.shares @ self._vectors
-        self._evidence = evidence(method, self._scores, self._means, self._vectors).astype(
-            np.float32
-        )
+        self._sample, self._means = sample, sample.shares @ self._vectors
         # A held-out site is no candidate on its own map, or the regions would come out too small.
         prior = np.log([site.probability for site in sites])
         self._prior = np.where(sample.shares > 0, prior, -1e4).astype(np.float32)
         self._relative = (self._between / self._scale_km).astype(np.float32)
+        if method == "map":
+            views = [
+                self._standardised(np.exp(-np.minimum(self._relative / r, 30))) for r in REACHES
+            ]
+            self._scaling = np.mean([scaling for scaling, _ in views], axis=0)
+            self._scores = np.mean([scores for _, scores in views], axis=0)
+        else:
+            rarity = np.sqrt(np.where(shares > 0, shares, 1)) if method == "sites" else 1
+            self._scaling = np.eye(len(sites)) / rarity
+            self._scores = sample.scores / rarity
+        self._evidence = np.asarray(
+            evidence(method, self._scores, self._means, self._vectors), "f4"
+        )
         self._knots = choose_knots(sample.seconds)
         self._basis = knot_weights(sample.seconds, self._knots)
         self._groups = len(np.unique(sample.groups))
-        self._curve, self.loss = minimise(self._cost, np.ones(len(self._knots)))
+        self._towards_kin: Array | float = 0.0
+        if has_kin := method == "map" and dialects.shape[1] > 1:
+            kinship = dialects @ dialects.T * np.exp(-self._relative / KIN_REACH)
+            kin_scaling, kin_scores = self._standardised(kinship)
+            self._towards_kin = kin_scores - self._scores
+        bounds = [BOUNDS] * len(self._knots) + [(0, int(has_kin))]
+        found, self.loss = minimise(self._cost, np.append(np.ones(len(self._knots)), 0), bounds)
+        self._curve, kin = found[:-1], np.float32(found[-1])
+        if has_kin:
+            self._scaling += kin * (kin_scaling - self._scaling)
+            self._scores = self._evidence = self._evidence + kin * self._towards_kin
 
-    def _closeness(self) -> Array:
-        """Turns scores for sites into standard scores for closeness to each site.
+    def _standardised(self, closeness: Array) -> tuple[Array, Array]:
+        """What turns scores for sites into standard scores for closeness, and the sample's.
 
-        Without the standardising, a site with few neighbours could never win.
+        Without the standardising, a site with few neighbours could never win. A held-out site
+        takes no part in it, or its neighbours would seem less remote than they will to a new one.
         """
-        total = np.zeros_like(self._between)
-        for reach in REACHES:
-            closeness = np.exp(-np.minimum(self._between / (reach * self._scale_km), 30))
-            variance = self._shares @ np.square(closeness - self._shares @ closeness)
-            total += closeness / np.sqrt(variance + 1e-9)
-        return total / len(REACHES)
+        closeness = closeness.astype(np.float32)
 
-    def _probabilities(self, inverse_temperature: Array) -> Array:
-        logits = inverse_temperature.astype(np.float32)[:, None] * self._evidence + self._prior
+        def spread(shares: Array) -> Array:
+            variances = shares @ np.square(closeness) - np.square(shares @ closeness)
+            return np.asarray(np.sqrt(np.maximum(variances, 1e-7)))
+
+        scores = self._sample.scores @ closeness / spread(self._sample.shares)
+        return closeness / spread(self._shares), scores.astype(np.float32)
+
+    def _probabilities(self, inverse_temperature: Array, support: Array | None = None) -> Array:
+        support = self._evidence if support is None else support
+        logits = inverse_temperature.astype(np.float32)[:, None] * support + self._prior
         return softmax(np.maximum(logits, logits.max(axis=1, keepdims=True) - 40))
 
     def _energy(self, probabilities: Array) -> tuple[Array, Array]:
@@ -78,18 +99,21 @@ class PlaceCalibration:
         errors, spread = self._relative[self._sample.classes], probabilities @ self._relative
         return (probabilities * (errors - spread / 2)).sum(axis=1), errors - spread
 
-    def _cost(self, curve: Array) -> tuple[float, Array]:
+    def _cost(self, values: Array) -> tuple[float, Array]:
+        """Of the temperature's curve, and last of the weight of the dialects."""
+        curve, support = values[:-1], self._evidence + np.float32(values[-1]) * self._towards_kin
         inverse_temperature = np.exp(self._basis @ curve)
-        probabilities = self._probabilities(inverse_temperature)
+        probabilities = self._probabilities(inverse_temperature, support)
         scores, slopes = self._energy(probabilities)
-        slopes -= (probabilities * slopes).sum(axis=1, keepdims=True)
-        gradient = (
-            inverse_temperature * (probabilities * slopes * self._evidence).sum(axis=1)
-        ) @ self._basis
+        slopes = probabilities * (slopes - (probabilities * slopes).sum(axis=1, keepdims=True))
+        gradient = np.append(
+            (inverse_temperature * (slopes * support).sum(axis=1)) @ self._basis,
+            inverse_temperature @ (slopes * self._towards_kin).sum(axis=1),
+        )
         bend, bend_gradient = curve_cost(curve)
         return (
             LOSS_WEIGHT * float(scores.mean(dtype=float)) + bend / self._groups,
-            LOSS_WEIGHT * gradient / len(scores) + bend_gradient / self._groups,
+            LOSS_WEIGHT * gradient / len(scores) + np.append(bend_gradient, 0) / self._groups,
         )
 
     def _trust(self) -> float:

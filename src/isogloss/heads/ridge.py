@@ -27,8 +27,11 @@ class Solution:
 
 
 class Ridge:
-    def __init__(self, gram: Array, penalty: float) -> None:
-        """The inverse takes the place of `gram`, which is among the largest things in memory."""
+    def __init__(self, gram: Array, penalty: Array | float) -> None:
+        """The inverse takes the place of `gram`, which is among the largest things in memory.
+
+        An example with twice the penalty counts half.
+        """
         gram += np.float32(INTERCEPT)
         gram[np.diag_indices_from(gram)] += penalty
         lower = cholesky(gram.T, lower=True, overwrite_a=True, check_finite=False)

@@ -9,6 +9,7 @@ from isogloss.recipe.settings import Epoch, Recipe, RidgeSetting
 class TargetCard(Struct, frozen=True, kw_only=True):
     held_out: dict[str, float]  # for whole speakers. The settings were chosen on these same scores.
     ridge: RidgeSetting | None = None
+    layers: dict[str, float] = {}  # their weights in a stack
     split: str  # what was held out: "site" or "speaker"
 
 

@@ -14,7 +14,7 @@ from isogloss.base.arrays import Array, spread_over
 from isogloss.base.progress import track
 from isogloss.corpus.corpus import target_columns
 from isogloss.corpus.splits import voices
-from isogloss.embedding.embedder import Embedder, SufficientStats
+from isogloss.embedding.embedder import Block, Embedder, SufficientStats
 from isogloss.features.feature_set import FeatureSet
 from isogloss.heads.familiarity import Familiarity
 from isogloss.heads.matrices import Matrix, QuantisedMatrix, SparseMatrix
@@ -29,12 +29,13 @@ class Examples:
     Where that would be too many, a speaker's windows share a quota of examples.
     """
 
-    blocks: dict[str, Matrix]
+    blocks: dict[Block, Matrix]
     gists: Array
     speakers: Array
     rows: Array  # a row of the table that has the example's speaker and labels
     seconds: Array
     whole: Array
+    is_copy: Array
 
     @property
     def matrix(self) -> csr_array:
@@ -84,8 +85,8 @@ def pool_examples(
     starts = np.append(0, np.cumsum(parts + 1))
     count = starts[-1] + len(copies)
     blocks = {
-        name: (SparseMatrix if name in EXACT else QuantisedMatrix)(count, width)
-        for name, width in embedder.widths.items()
+        block: (SparseMatrix if block.kind in EXACT else QuantisedMatrix)(count, width)
+        for block, width in embedder.widths.items()
     }
     edges = np.cumsum([0, *embedder.widths.values()])
     owners, seconds, gists = np.empty(count, int), np.empty(count), [np.zeros(0, "f4")] * count
@@ -116,7 +117,9 @@ def pool_examples(
     list(features.map(pool_copy, range(len(copies))))
     whole = np.isin(np.arange(count), starts[:-1])
     who = pd.factorize(features.table["speaker"])[0][owners]
-    return Examples(blocks, np.array(gists), who, owners, seconds, whole)
+    return Examples(
+        blocks, np.array(gists), who, owners, seconds, whole, np.arange(count) >= starts[-1]
+    )
 
 
 def _quotas(windows: Array, most: int) -> Array:

@@ -38,7 +38,7 @@ def require_fittable(recipe: Recipe, targets: Sequence[str]) -> None:
 def for_device(recipe: Recipe, device: str) -> Recipe:
     """A GPU encodes in floats, so a model that it trains must predict from floats too."""
     if recipe.has_frozen_encoder and choose_device(device) == "cuda":
-        return replace(recipe, encoder=replace(recipe.encoder, int8=False))
+        return recipe.with_encoders(lambda encoder: replace(encoder, int8=False))
     return recipe
 
 
@@ -81,7 +81,7 @@ def _fit(
             yield [train_network(features, rows & split.train, units, recipe, split, device, left)]
         return
     choices = {recipe.encoder.layers: list(splits)}
-    if recipe.has_sound_units and not recipe.encoder.layers:
+    if recipe.has_sound_units and not (recipe.encoder.layers or recipe.stacks):
         survey, choices = LayerSurvey(features, rows, units), {}
         for split in splits:
             choices.setdefault(survey.best(split), []).append(split)

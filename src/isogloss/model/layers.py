@@ -5,8 +5,6 @@ from collections.abc import Mapping
 import numpy as np
 
 from isogloss.base.arrays import Array, spread_over
-from isogloss.base.sphere import to_vectors
-from isogloss.corpus.corpus import POSITION
 from isogloss.corpus.splits import Split
 from isogloss.features.feature_set import FeatureSet
 from isogloss.heads.classes import Classes
@@ -43,13 +41,7 @@ class LayerSurvey:
         for target, groups in self._groups.items():
             everyone = np.ones(len(self._rows), bool)
             classes = Classes.of(self._table, target, split.train[self._rows], everyone)
-            truth = np.eye(len(classes.names))[classes.numbers[classes.numbers >= 0]]
-            places = [[getattr(site, axis) for axis in POSITION] for site in classes.sites]
-            measure = to_vectors(places) if places else np.eye(len(classes.names))
-            own = []
-            for ridge in self._ridges.values():
-                solution = ridge.solve(classes.numbers, groups)
-                misses = solution.held_out + solution.held_out_shares - truth
-                own.append(np.square(misses @ measure).sum())
+            solutions = (ridge.solve(classes.numbers, groups) for ridge in self._ridges.values())
+            own = [np.square(np.subtract(*classes.compared(one))).sum() for one in solutions]
             errors += np.array(own) / max(min(own), 1e-12)
         return list(self._ridges)[errors.argmin()]

@@ -2,10 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from copy import replace
-from itertools import batched
+from itertools import batched, groupby
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.optimize import nnls
 
 from isogloss.base.arrays import Array
 from isogloss.base.errors import Finding
@@ -13,13 +16,15 @@ from isogloss.base.progress import track
 from isogloss.base.threads import parallel
 from isogloss.corpus.corpus import COORDINATES
 from isogloss.corpus.splits import Split
-from isogloss.embedding.embedder import Embedder
+from isogloss.embedding.embedder import Block, Embedder
+from isogloss.embedding.sounds import SoundPooling
+from isogloss.encoders.encoder import PER_ENCODER
 from isogloss.features.feature_set import FeatureSet
 from isogloss.heads.calibration import HeldOut
 from isogloss.heads.classes import Calibration, Classes
 from isogloss.heads.head import Head
 from isogloss.heads.matrices import centred_gram
-from isogloss.heads.ridge import INTERCEPT, Ridge, SparseRidge
+from isogloss.heads.ridge import INTERCEPT, Ridge, Solution, SparseRidge
 from isogloss.model.card import TargetCard
 from isogloss.model.examples import fitting_rows, pool_examples
 from isogloss.model.fit_result import FitResult
@@ -29,6 +34,12 @@ MOST_OUTPUTS = 2000  # the weights of this many classes or sites are held at onc
 MOST_SENTENCES = 200_000
 SENTENCE_WORK = 1e6  # seconds of text times classes, up to which each sentence is an example
 TEXT_EXAMPLES = 0.4  # of `most_examples`: pooled text gains nothing from more
+COPY_WEIGHT = 0.25  # at full weight, the chance of which windows get copies moves the model
+
+
+class Regression(NamedTuple):
+    blend: dict[Block, float]  # the weights of the blocks that it sees
+    ridge: Ridge | SparseRidge
 
 
 class RidgeTrainer:
@@ -47,29 +58,39 @@ class RidgeTrainer:
         self._examples = pool_examples(features, rows, targets, self._embedder, most)
         self._groups = {t: features.groups(unit)[self._examples.rows] for t, unit in units.items()}
         self._table = table.iloc[self._examples.rows]
-        self._sizes = {"text": 1.0}
-        self._ridges = self._candidates()
+        self._candidates = self._regressions()
 
-    def _candidates(self) -> Mapping[RidgeSetting, Ridge | SparseRidge]:
-        examples, settings = self._examples, self._recipe.ridge
-        if len(examples.rows) > self._recipe.most_examples:
+    def _regressions(self) -> dict[RidgeSetting, list[Regression]]:
+        """For each setting one regression, or in a stack one for each layer."""
+        examples, settings, recipe = self._examples, self._recipe.ridge, self._recipe
+        if len(examples.rows) > recipe.most_examples:
             # Single sentences need the strongest penalty, and each other would take as long.
             setting = max(settings, key=lambda setting: setting.penalty)
-            return {setting: SparseRidge(examples.matrix, setting.penalty)}
-        grams = {name: centred_gram(block) for name, block in examples.blocks.items()}
-        self._sizes = {name: float(gram.diagonal().mean()) for name, gram in grams.items()}
-        distinct = {(s.penalty, *self._blend(s).values()): s for s in reversed(settings)}
-        return {
-            setting: Ridge(_weighted_sum(grams, self._blend(setting)), setting.penalty)
-            for setting in reversed(distinct.values())
+            sparse = SparseRidge(examples.matrix, setting.penalty)
+            return {setting: [Regression(dict.fromkeys(examples.blocks, 1.0), sparse)]}
+        parts = [list(examples.blocks)]
+        if recipe.stacks:  # each setting would take as much memory again
+            parts = [list(own) for _, own in groupby(examples.blocks, lambda b: b.pooling)]
+            settings = settings[:1]
+        distinct = {(s.penalty, *self._shares(s).values()): s for s in reversed(settings)}
+        regressions: dict[RidgeSetting, list[Regression]] = {
+            s: [] for s in reversed(distinct.values())
         }
+        penalties = np.where(examples.is_copy, 1 / COPY_WEIGHT, 1)
+        for blocks in parts:
+            grams = {block: centred_gram(examples.blocks[block]) for block in blocks}
+            sizes = {block: max(float(g.diagonal().mean()), 1e-9) for block, g in grams.items()}
+            for setting, own in regressions.items():
+                blend = {b: self._shares(setting)[b.kind] / size for b, size in sizes.items()}
+                ridge = Ridge(_weighted_sum(grams, blend), setting.penalty * penalties)
+                own.append(Regression(blend, ridge))
+        return regressions
 
-    def _blend(self, setting: RidgeSetting) -> dict[str, float]:
-        """The weight of each block."""
+    def _shares(self, setting: RidgeSetting) -> dict[str, float]:
+        """Of each kind of block."""
         text = {"audio": 0, "text": 1, "both": setting.text}[self._recipe.hears]
         statistics = setting.statistics * (1 - text)
-        shares = {"statistics": statistics, "units": 1 - text - statistics, "text": text}
-        return {name: shares[name] / max(size, 1e-9) for name, size in self._sizes.items()}
+        return {"statistics": statistics, "units": 1 - text - statistics, "text": text}
 
     def _most_examples(self, features: FeatureSet, rows: Array) -> int:
         """Text alone is sparse, so that many more examples fit, at a cost for each class."""
@@ -107,36 +128,58 @@ class RidgeTrainer:
         facts = [fact[used] for fact in (classes.numbers, groups, examples.seconds, examples.whole)]
         shares = np.bincount(classes.numbers[used]) / used.sum()
 
-        def calibrate(setting: RidgeSetting) -> tuple[Calibration, Array, RidgeSetting]:
-            solution = self._ridges[setting].solve(classes.numbers, groups)
-            held_out = HeldOut(solution.held_out, solution.held_out_shares, *facts)
-            return classes.calibrate(held_out, shares, self._recipe.places), solution.dual, setting
+        def calibrate(setting: RidgeSetting) -> tuple[Calibration, Array, Array, RidgeSetting]:
+            solutions = [r.ridge.solve(classes.numbers, groups) for r in self._candidates[setting]]
+            weights = _stacking(classes, solutions)
+            scores = np.tensordot(weights, [one.held_out for one in solutions], 1)
+            held_out = HeldOut(scores, solutions[0].held_out_shares, *facts)
+            duals = weights[:, None, None] * np.array([one.dual for one in solutions])
+            return classes.calibrate(held_out, shares, self._recipe.places), duals, weights, setting
 
-        calibration, dual, setting = min(
-            parallel(calibrate, self._ridges), key=lambda tried: tried[0].loss
+        calibration, duals, weights, setting = min(
+            parallel(calibrate, self._candidates), key=lambda tried: tried[0].loss
         )
         head, scaling, score = calibration.finish()
-        card = TargetCard(held_out=score, ridge=setting, split=self._units[target])
-        return replace(head, weights=dual @ scaling.astype(np.float32)), card
+        layers = dict(
+            zip(self._layer_names(), weights.astype(float).round(3).tolist(), strict=False)
+        )
+        card = TargetCard(held_out=score, ridge=setting, layers=layers, split=self._units[target])
+        return replace(head, weights=duals @ scaling.astype(np.float32)), card
+
+    def _layer_names(self) -> Iterator[str]:
+        for pooling in self._embedder.poolings:
+            if self._recipe.stacks and isinstance(pooling, SoundPooling):
+                at, layer = divmod(int(pooling.layers[0]), PER_ENCODER)
+                yield f"{Path(self._recipe.encoders[at].name).name} {layer}"
 
     def _primal(self, fits: Sequence[tuple[Head, TargetCard]]) -> list[Head]:
         """Put the heads' weights on the centred embedding, in one pass over the examples."""
-        heads, settings = [head for head, _ in fits], [card.ridge for _, card in fits if card.ridge]
-        duals = np.concatenate([head.weights for head in heads], axis=1).T
-        even = np.full(duals.shape[1], 1 / duals.shape[1], np.float32)
-        weightings = np.vstack([duals - duals.mean(axis=1, keepdims=True), even])
+        heads = [head for head, _ in fits]
+        chosen = [self._candidates[card.ridge] for _, card in fits if card.ridge]
+        duals = np.concatenate([head.weights for head in heads], axis=2).mT
+        even = np.full(duals.shape[2], 1 / duals.shape[2], np.float32)
         sizes, parts = [len(head.names) for head in heads], []
-        for name, block in self._examples.blocks.items():
-            parts.append(block.sums(weightings))
-            blends = [self._blend(setting)[name] for setting in settings]
-            parts[-1][:-1] *= np.repeat(blends, sizes)[:, None]
+        for at, dual in enumerate(duals):
+            weightings = np.vstack([dual - dual.mean(axis=1, keepdims=True), even])
+            for block in chosen[0][at].blend:
+                parts.append(self._examples.blocks[block].sums(weightings))
+                parts[-1][:-1] *= np.repeat([c[at].blend[block] for c in chosen], sizes)[:, None]
         weights, (mean,) = np.split(np.ascontiguousarray(np.hstack(parts)), [-1])
-        offsets = INTERCEPT * duals.sum(axis=1) - weights @ mean
+        offsets = INTERCEPT * duals.sum(axis=(0, 2)) - weights @ mean
         own = (np.split(array, np.cumsum(sizes)[:-1]) for array in (weights, offsets))
         return [replace(h, weights=w, offsets=o) for h, w, o in zip(heads, *own, strict=True)]
 
 
-def _weighted_sum(grams: dict[str, Array], weights: dict[str, float]) -> Array:
+def _stacking(classes: Classes, solutions: Sequence[Solution]) -> Array:
+    """The weights, none negative, under which the held-out scores have the least squared error."""
+    weights = np.zeros(len(solutions))
+    if len(solutions) > 1:
+        said, wanted = zip(*map(classes.compared, solutions), strict=True)
+        weights = nnls(np.transpose(said), wanted[0])[0]
+    return np.asarray((weights + 1e-9) / (weights + 1e-9).sum(), np.float32)
+
+
+def _weighted_sum(grams: dict[Block, Array], weights: dict[Block, float]) -> Array:
     """Row by row, since a temporary of this size would raise the peak memory."""
     total = np.zeros_like(next(iter(grams.values())))
     for name, gram in grams.items():

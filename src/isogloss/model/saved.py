@@ -6,6 +6,7 @@ import shutil
 from collections import Counter
 from collections.abc import Iterator
 from copy import replace
+from itertools import count, takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -22,7 +23,7 @@ from isogloss.embedding.embedder import Embedder, Pooling
 from isogloss.embedding.network import NetworkPooling
 from isogloss.embedding.ngrams import NgramPooling
 from isogloss.embedding.sounds import SoundPooling
-from isogloss.encoders.encoder import Encoder, GraphEncoder, Precomputed
+from isogloss.encoders.encoder import Encoder, GraphEncoder, Precomputed, joined, parts_of
 from isogloss.features.extractor import FeatureExtractor
 from isogloss.heads.familiarity import Familiarity
 from isogloss.heads.head import Head, LabelHead
@@ -41,7 +42,7 @@ NAMELESS = {
     "recording-conditions",
     "sampled-speakers",
 }
-WEIGHTS, ENCODER, DETECTOR, BODY = "weights.safetensors", "encoder.onnx", "speech.onnx", "network"
+WEIGHTS, ENCODER, DETECTOR, BODY = "weights.safetensors", "encoder{}.onnx", "speech.onnx", "network"
 SEGMENTATION = "segmentation.onnx"
 
 
@@ -56,8 +57,8 @@ def write_model(model: Model, folder: Path) -> None:
     with whole_folder(folder, "model") as draft:
         arrays, heads = _arrays("familiarity", model.familiarity), dict[str, Any]()
         arrays |= {} if model.digests is None else {"digests": model.digests}
-        for pooling in model.embedder.poolings:
-            arrays |= _write_pooling(pooling, draft)
+        for at, pooling in enumerate(model.embedder.poolings):
+            arrays |= _write_pooling(pooling, at, draft)
         for target, head in model.heads.items():
             arrays |= {f"weights.{target}": head.weights, f"offsets.{target}": head.offsets}
             heads[target] = replace(head, weights=None, offsets=None)
@@ -111,8 +112,9 @@ def _write_extractor(extractor: FeatureExtractor, folder: Path) -> None:
     (folder / DETECTOR).write_bytes(extractor.vad.graph)
     if extractor.segmentation:
         (folder / SEGMENTATION).write_bytes(extractor.segmentation)
-    if isinstance(extractor.encoder, GraphEncoder):
-        (folder / ENCODER).write_bytes(extractor.encoder.graph)
+    for at, encoder in enumerate(parts_of(extractor.encoder)):
+        if isinstance(encoder, GraphEncoder):
+            (folder / ENCODER.format(at or "")).write_bytes(encoder.graph)
     if extractor.transcriber:
         for number, source in enumerate(extractor.transcriber.folders, 1):
             shutil.copytree(source, folder / "recognisers" / f"{number}" / source.name)
@@ -123,7 +125,8 @@ def _read_extractor(recipe: Recipe, folder: Path) -> FeatureExtractor:
     if recipe.encoder.name == PRECOMPUTED:
         encoder = Precomputed(recipe.encoder.window_s)
     elif recipe.has_frozen_encoder:
-        encoder = GraphEncoder((folder / ENCODER).read_bytes(), str(folder / ENCODER))
+        paths = (folder / ENCODER.format(at or "") for at in range(len(recipe.encoders)))
+        encoder = joined([GraphEncoder(path.read_bytes(), str(path)) for path in paths])
     transcriber = None
     if recipe.hears != "audio":
         from isogloss.asr.transcriber import Transcriber
@@ -139,9 +142,10 @@ def _read_extractor(recipe: Recipe, folder: Path) -> FeatureExtractor:
     return extractor
 
 
-def _write_pooling(pooling: Pooling, folder: Path) -> Arrays:
+def _write_pooling(pooling: Pooling, place: int, folder: Path) -> Arrays:
     if not isinstance(pooling, NetworkPooling):
-        return _arrays("sounds" if isinstance(pooling, SoundPooling) else "ngrams", pooling)
+        is_sounds = isinstance(pooling, SoundPooling)
+        return _arrays(f"sounds{place or ''}" if is_sounds else "ngrams", pooling)
     if pooling.body:
         (folder / BODY).mkdir()
         pooling.body.save(folder / BODY)
@@ -152,7 +156,7 @@ def _write_pooling(pooling: Pooling, folder: Path) -> Arrays:
 
 
 def _read_poolings(recipe: Recipe, arrays: Arrays, folder: Path) -> Iterator[Pooling]:
-    if own := _fields("sounds", arrays):
+    for own in takewhile(bool, (_fields(f"sounds{at or ''}", arrays) for at in count())):
         yield SoundPooling(**own)
     if own := _fields("ngrams", arrays):
         yield NgramPooling(**own)

@@ -55,7 +55,9 @@ class Standardised(Body):
 
 
 class AudioBody(Body):
-    """Hears levelled waves of one length. Nothing is padded, so no wave affects another."""
+    """Hears levelled waves of one length, so that no wave affects another."""
+
+    masks_padding = False  # whether `padded_states` can take several lengths
 
     def collate(
         self, inputs: Sequence[Array], rng: np.random.Generator | None = None
@@ -71,9 +73,22 @@ class AudioBody(Body):
         """Each layer's (batch, time, width). From layer `thinned` on, a frame lasts 40 ms."""
         raise NotImplementedError
 
-    def frames(self, waves: torch.Tensor, layers: Sequence[int], thinned: int) -> torch.Tensor:
+    def padded_states(
+        self, waves: torch.Tensor, thinned: int, lengths: torch.Tensor
+    ) -> list[torch.Tensor]:
+        """As if each wave were alone, with zeros past its end."""
+        raise NotImplementedError
+
+    def frames(
+        self, waves: torch.Tensor, layers: Sequence[int], thinned: int, lengths: Any = None
+    ) -> torch.Tensor:
         """What the graph of the frozen encoder gives, as (batch, layers, time, width)."""
-        states = self.states(waves, thinned)
+        is_padded = lengths is not None
+        states = (
+            self.padded_states(waves, thinned, lengths)
+            if is_padded
+            else self.states(waves, thinned)
+        )
         step = [2 if layer < thinned else 1 for layer in layers]
         kept = torch.stack([states[n - 1][:, ::s] for n, s in zip(layers, step, strict=True)], 1)
         return normalised(kept)
@@ -92,6 +107,17 @@ def save_tensors(
         safetensors.torch.save_file({k: v.contiguous() for k, v in tensors.items()}, path, notes)
     except safetensors.SafetensorError as error:  # as it reports a full disk
         raise OSError(f"{path}: {error}") from error
+
+
+def real_frames(like: torch.Tensor, counts: torch.Tensor | None) -> torch.Tensor:
+    """(batch, time, 1): true for the first so many frames of each, or for all."""
+    times = torch.arange(like.shape[1], device=like.device)[None, :, None]
+    return times >= 0 if counts is None else times < counts[:, None, None]
+
+
+def attention_mask(real: torch.Tensor) -> torch.Tensor:
+    """As a layer of transformers adds it to its scores."""
+    return torch.where(real.mT[:, None], 0, -torch.inf)
 
 
 def normalised(states: torch.Tensor) -> torch.Tensor:

@@ -84,7 +84,9 @@ class EcapaBody(AudioBody):
             states.append(value.mT)
         return states
 
-    def frames(self, waves: torch.Tensor, layers: Sequence[int], thinned: int) -> torch.Tensor:
+    def frames(
+        self, waves: torch.Tensor, layers: Sequence[int], thinned: int, lengths: None = None
+    ) -> torch.Tensor:
         states = self.states(waves)
         return normalised(torch.stack([states[layer - 1][:, :-1:4] for layer in layers], 1))
 

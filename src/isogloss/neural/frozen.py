@@ -9,7 +9,7 @@ from concurrent.futures import Future
 import numpy as np
 import torch
 
-from isogloss.audio.clip import RATE
+from isogloss.audio.clip import RATE, SHORTEST_S
 from isogloss.base.arrays import Array
 from isogloss.neural.body import AudioBody, pooled
 from isogloss.recipe.settings import EncoderSettings
@@ -23,8 +23,8 @@ class Frozen(torch.nn.Module):
         self.body, self.layers, self.thinned = body, settings.layers, settings.thinned
         self.eval().requires_grad_(False)
 
-    def forward(self, waves: torch.Tensor) -> torch.Tensor:
-        return self.body.frames(waves, self.layers, self.thinned)
+    def forward(self, waves: torch.Tensor, lengths: torch.Tensor | None = None) -> torch.Tensor:
+        return self.body.frames(waves, self.layers, self.thinned, lengths)
 
     def export(self, notes: dict[str, str]) -> bytes:
         """As an ONNX graph that takes one wave of any length."""
@@ -53,9 +53,10 @@ class FrozenBody(AudioBody):
 
 
 class Batcher:
-    """Many threads each hand in a wave. One at a time runs all that wait with its own length.
+    """Many threads each hand in a wave. One at a time runs all that wait and can go with its own.
 
-    Lengths are whole VAD frames, so they repeat, and no batch needs padding.
+    Where the encoder cannot mask padding, those are the waves of the same length. Lengths are
+    whole VAD frames, so they repeat.
     """
 
     def __init__(self, network: Frozen, device: str) -> None:
@@ -64,27 +65,34 @@ class Batcher:
         self._list, self._turn = threading.Lock(), threading.Lock()
 
     def __call__(self, wave: Array) -> Array:
-        states: Future[Array] = Future()
+        wave = np.pad(wave, (0, max(round(SHORTEST_S * RATE) - len(wave), 0)))
+        kind, states = 0 if self._network.body.masks_padding else len(wave), Future[Array]()
         with self._list:
-            self._waiting.setdefault(len(wave), []).append((wave, states))
+            self._waiting.setdefault(kind, []).append((wave, states))
         while not states.done():
             with self._turn:
                 if not states.done():
-                    self._run(len(wave))
-        return states.result()
+                    self._run(kind)
+        frames = states.result()
+        return frames[:, frames[0].any(axis=1)].astype(np.float32)
 
-    def _run(self, length: int) -> None:
+    def _run(self, kind: int) -> None:
         with self._list:
-            waiting, size = self._waiting[length], max(BATCH_S * RATE // length, 1)
-            batch, self._waiting[length] = waiting[:size], waiting[size:]
+            waiting = self._waiting[kind]
+            size = max(BATCH_S * RATE // max(len(wave) for wave, _ in waiting), 1)
+            batch, self._waiting[kind] = waiting[:size], waiting[size:]
         try:
-            (waves,) = self._network.body.collate([wave for wave, _ in batch])
+            lengths = torch.tensor([len(wave) for wave, _ in batch])
+            waves = np.zeros((len(batch), int(lengths.max())), np.float32)
+            for row, (wave, _) in zip(waves, batch, strict=True):
+                row[: len(wave)] = wave
+            inputs = (torch.from_numpy(waves), *(() if kind else (lengths,)))
             half = torch.autocast(self._device, torch.float16, enabled=self._device == "cuda")
             with torch.inference_mode(), half:
-                results = self._network(waves.to(self._device)).half().cpu().numpy()
+                results = self._network(*(part.to(self._device) for part in inputs)).half().cpu()
         except BaseException as error:
             for _, states in batch:
                 states.set_exception(error)
         else:
-            for (_, states), result in zip(batch, results, strict=True):
-                states.set_result(result.astype(np.float32))
+            for (_, states), result in zip(batch, results.numpy(), strict=True):
+                states.set_result(result)

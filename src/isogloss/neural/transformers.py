@@ -72,7 +72,8 @@ class EncoderBody(AudioBody):
         self,
         config: Any,
         stages: list[list[torch.nn.Module]],
-        states: Callable[[Any, torch.Tensor, int], list[torch.Tensor]],
+        states: Callable[..., list[torch.Tensor]],
+        masks_padding: bool = False,
         **module: torch.nn.Module,
     ) -> None:
         """The keyword of `module` starts the names of its weights in a saved model."""
@@ -80,13 +81,18 @@ class EncoderBody(AudioBody):
         self.config, self.width = config.to_dict(), config.hidden_size
         ((self._name, network),) = module.items()
         self.add_module(self._name, network)
-        self._stages, self._states = stages, states
+        self._stages, self._states, self.masks_padding = stages, states, masks_padding
 
     def stages(self) -> list[list[torch.nn.Module]]:
         return self._stages
 
     def states(self, waves: torch.Tensor, thinned: int = 0) -> list[torch.Tensor]:
         return self._states(self.get_submodule(self._name), waves, thinned)
+
+    def padded_states(
+        self, waves: torch.Tensor, thinned: int, lengths: torch.Tensor
+    ) -> list[torch.Tensor]:
+        return self._states(self.get_submodule(self._name), waves, thinned, lengths)
 
 
 class TextBody(Body):

@@ -12,7 +12,7 @@ import msgspec
 from isogloss.base.errors import InputError
 from isogloss.base.files import PathLike
 from isogloss.base.wording import listing
-from isogloss.recipe.settings import KNOWN_LAYERS, Recipe, Recognition
+from isogloss.recipe.settings import KNOWN_LAYERS, EncoderSettings, Recipe, Recognition
 
 BUILT_IN = Path(__file__).with_name("built_in")
 
@@ -26,7 +26,7 @@ def read_recipe(
     """A built-in recipe by name, a TOML file or its keys, with `encoder` in place of its own."""
     try:
         changes: dict[str, Any] = {"adapt": True} if adapt else {}
-        changes |= {"encoder": {"name": os.fspath(encoder)}} if encoder else {}
+        changes |= {"encoder": {"name": os.fspath(encoder)}, "join": []} if encoder else {}
         chosen = msgspec.convert(_merged(_fields(recipe), changes), Recipe)
     except (msgspec.ValidationError, tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise InputError(
@@ -37,11 +37,12 @@ def read_recipe(
         raise InputError("Correction would erase the forms that tell a dialect. Drop `correct`.")
     if chosen.hears == "both" and not chosen.recognition.recognisers:
         raise InputError("A recipe that hears both needs `recognition.recognisers`. Name one.")
-    if chosen.encoder.layers:
-        return chosen
-    layers = (-1,) if chosen.network else KNOWN_LAYERS.get(chosen.encoder.name, ())
-    layers = layers if chosen.encoder.has_layers else (1,)
-    return replace(chosen, encoder=replace(chosen.encoder, layers=layers))
+    return chosen.with_encoders(lambda own: own if own.layers else _with_usual_layers(own, chosen))
+
+
+def _with_usual_layers(encoder: EncoderSettings, recipe: Recipe) -> EncoderSettings:
+    layers = (-1,) if recipe.network else KNOWN_LAYERS.get(encoder.name, ())
+    return replace(encoder, layers=layers if encoder.has_layers else (1,))
 
 
 def recipe_for(
@@ -64,7 +65,7 @@ def recipe_for(
                 f"{corpus} has no `path` column, and this recipe needs audio. Add one, or use "
                 "the recipe `text` or `satla`."
             )
-        return replace(recipe, hears="text", recognition=Recognition())
+        return replace(recipe, hears="text", recognition=Recognition(), join=(), stack=False)
     if not recipe.needs_audio and "text" not in columns:
         raise InputError(
             f"{corpus} has no `text` column. Add one, or name `recognition.recognisers` in the "

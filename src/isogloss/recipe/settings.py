@@ -1,5 +1,6 @@
 """Every modelling choice, as one value."""
 
+from collections.abc import Callable
 from copy import replace
 from typing import Annotated, Literal
 
@@ -10,7 +11,12 @@ from isogloss.base.wording import counted
 
 PRECOMPUTED = "precomputed"
 # Chosen on held-out speakers of several corpora, so that these need no search.
-KNOWN_LAYERS = {"openai/whisper-base": (2, 3, 4), "openai/whisper-small": (5, 6, 7, 8)}
+KNOWN_LAYERS = {
+    "facebook/w2v-bert-2.0": (4, 6, 10),
+    "openai/whisper-base": (2, 3, 4),
+    "openai/whisper-large-v3-turbo": (16, 20),
+    "openai/whisper-small": (5, 6, 7, 8),
+}
 CANDIDATES = 6
 DEFAULT_RECOGNISER = "openai/whisper-base"
 LATER_WEIGHT = 0.7  # so that it takes two to outvote the first, or one where it is unsure
@@ -135,6 +141,9 @@ class Augment(Struct, frozen=True, forbid_unknown_fields=True):
 class Recipe(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     hears: Literal["audio", "text", "both"] = "audio"
     encoder: EncoderSettings = EncoderSettings()
+    join: tuple[EncoderSettings, ...] = ()  # further encoders, which hear the first one's windows
+    # Each layer gets sound units and a regression of its own, and held-out speakers weigh them.
+    stack: bool = False
     units: Annotated[int, Meta(ge=1, le=1024)] = 128
     components: Positive = 256
     # With recognisers, text comes from the audio; without, from the `text` column.
@@ -169,6 +178,22 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
             raise ValueError('a network hears audio, or else text with `body = "tuned"`')
         if self.network and self.network.body == "tuned" and not self.encoder.has_layers:
             raise ValueError('an ONNX file or precomputed embeddings need `body = "frozen"`')
+        if (self.join or self.stack) and (self.network or self.hears != "audio"):
+            raise ValueError("`join` and `stack` are for ridge regression on audio alone")
+        if self.join and PRECOMPUTED in (encoder.name for encoder in self.encoders):
+            raise ValueError("precomputed embeddings cannot be joined; put them side by side first")
+
+    @property
+    def encoders(self) -> tuple[EncoderSettings, ...]:
+        window_s = self.encoder.window_s
+        return self.encoder, *(replace(other, window_s=window_s) for other in self.join)
+
+    @property
+    def stacks(self) -> bool:
+        return self.stack or bool(self.join)
+
+    def with_encoders(self, change: Callable[[EncoderSettings], EncoderSettings]) -> Recipe:
+        return replace(self, encoder=change(self.encoder), join=tuple(map(change, self.join)))
 
     @property
     def needs_audio(self) -> bool:
