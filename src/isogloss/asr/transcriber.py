@@ -9,12 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from isogloss.asr.alignment import timed_like
 from isogloss.asr.ctc import LONGEST_S
 from isogloss.asr.folders import VERSION, converted, open_recogniser
 from isogloss.asr.transcript import CORRECTED, FUSED, Hypothesis, Transcript
 from isogloss.asr.voting import align, elect
 from isogloss.asr.words import Word, joined
-from isogloss.audio.clip import Clip
+from isogloss.audio.clip import RATE, Clip
 from isogloss.audio.inspection import Meter, inspected
 from isogloss.audio.mel import levelled
 from isogloss.audio.vad import Vad, Window
@@ -74,6 +75,32 @@ class Transcriber:
             for name in (parts[0] if transcript.status == "ok" else ())
         }
         return replace(transcript, hypotheses=hypotheses)
+
+    def align(self, clip: Clip, vad: Vad, said: Sequence[str]) -> list[Word]:
+        """These words, which the clip holds in this order, with their times.
+
+        Recognised words share them out among the windows. Within each, Whisper's attention
+        times them.
+        """
+        windows = list(vad.windows(clip, LONGEST_S, Meter(), whole_words=True))
+        spans = [clip.start_s + w.times(np.array([0, len(w.samples) - 1]) / RATE) for w in windows]
+        force = getattr(self._recognisers[0], "aligned", None)
+        if not windows:
+            return []
+        heard = [] if force and len(windows) == 1 else self.transcribe(clip, vad).words
+        words = timed_like(said, heard, (spans[0][0], spans[-1][1]))
+        middles = [(word.start_s + word.end_s) / 2 for word in words]
+        owners = np.searchsorted([start for start, _ in spans[1:]], middles, "right")
+        for at, window in enumerate(windows):
+            own = np.flatnonzero(owners == at)
+            if force and len(own):
+                forced = force(levelled(window.samples), " ".join(said[n] for n in own))
+                span_s = spans[at][0], spans[at][1]
+                timed = timed_like(
+                    [said[n] for n in own], placed(forced, window, clip.start_s), span_s
+                )
+                words[own[0] : own[-1] + 1] = timed
+        return words
 
     def _hypotheses(self, window: Window, start_s: float = 0.0) -> dict[str, Hypothesis]:
         wave, hypotheses, first = levelled(window.samples), {}, time.perf_counter()

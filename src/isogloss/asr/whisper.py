@@ -48,23 +48,41 @@ class Whisper:
                 f"This Whisper has no language '{language}'. Use one of: {listing(known, 120)}."
             )
 
-    def words(self, wave: Array) -> list[Word]:
+    def _heard(self, wave: Array) -> tuple[Any, Tokenizer]:
         model, padded = self._model, np.pad(wave, (0, HEARD_S * RATE - len(wave)))
         encoded = model.encode(np.ascontiguousarray(log_mel(padded, model.model.n_mels).T))
         language = self._language
         if not language and model.model.is_multilingual:
             language = model.model.detect_language(encoded)[0][0][0].strip("<|>")
-        tokenizer = Tokenizer(model.hf_tokenizer, model.model.is_multilingual, self._task, language)
+        return encoded, Tokenizer(
+            model.hf_tokenizer, model.model.is_multilingual, self._task, language
+        )
 
+    def aligned(self, wave: Array, text: str) -> list[Word]:
+        """The words of this text with their times, or none if it is too long for Whisper."""
+        encoded, tokenizer = self._heard(wave)
+        tokens = tokenizer.encode(f" {text}")
+        return self._timed(
+            wave, encoded, tokenizer, tokens if len(tokens) < 2 * MOST_TOKENS else []
+        )
+
+    def words(self, wave: Array) -> list[Word]:
+        encoded, tokenizer = self._heard(wave)
         most = min(10 + int(TOKENS_PER_S * len(wave) / RATE), MOST_TOKENS)
         tokens = self._decode(encoded, tokenizer, most, self._beams)
         if _loops(tokens):
             tokens = self._decode(encoded, tokenizer, most, 1, no_repeat_ngram_size=6)
         elif len(tokens) >= MOST_TOKENS - 1 and len(wave) > SHORTEST_SPLIT_S * RATE:
             return self._in_halves(wave)  # the text was cut off
+        return self._timed(wave, encoded, tokenizer, tokens)
+
+    def _timed(
+        self, wave: Array, encoded: Any, tokenizer: Tokenizer, tokens: list[int]
+    ) -> list[Word]:
         if not tokens:
             return []
-        (pieces,) = model.find_alignment(tokenizer, [tokens], encoded, max(len(wave) // HOP, 16))
+        frames = max(len(wave) // HOP, 16)
+        (pieces,) = self._model.find_alignment(tokenizer, [tokens], encoded, frames)
         return _gathered(pieces, len(wave) / RATE)
 
     def _decode(

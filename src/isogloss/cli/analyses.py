@@ -15,6 +15,7 @@ from isogloss.cli.options import (
     ModelPath,
     Reading,
     RecipeName,
+    Seed,
     Sources,
     Text,
     reads_corpus,
@@ -59,6 +60,13 @@ def explain(
         str | None,
         Option(metavar="PATTERN", help="The aligned tier of phones, if its name is unusual."),
     ] = None,
+    recogniser: Annotated[
+        str,
+        Option(metavar="NAME|none", help="Names the words where the corpus does not."),
+    ] = "openai/whisper-base",
+    language: Annotated[
+        str | None, Option(metavar="CODE", help="Whisper's code for it. Default: it guesses.")
+    ] = None,
     by: Annotated[
         list[str] | None,
         Option(metavar="COLUMN", help="Compare kurtosis by this column. Repeatable."),
@@ -78,6 +86,8 @@ def explain(
         steps=steps,
         phones=phones,
         phone_tier=phone_tier,
+        recogniser=None if recogniser == "none" else recogniser,
+        language=language,
         by=by or (),
         channel=reading.channel,
         out=out,
@@ -89,9 +99,11 @@ def explain(
             print_prediction(clip.prediction)
         elif len(explanation.clips) <= MOST_PRINTED:
             words = sorted(clip.attribution.words, key=lambda pair: -pair[1])
-            best = [f"{p.sound} at {p.time_s:.2f} s".strip() for p in clip.peaks[:3]] + [
-                w for w, _ in words[:3]
-            ]
+            best = [
+                f"{peak.sound}{word and f' in ‘{word}’'} at {peak.time_s:.2f} s".strip()
+                for peak in clip.peaks[:3]
+                for word in [clip.word_at(peak.time_s)]
+            ] + [word for word, _ in words[:3]]
             say(
                 f"{clip.prediction.path or clip.prediction.speaker or 'The text'}: {clip.answer}, "
                 f"most of all for {', '.join(best)}"
@@ -134,6 +146,7 @@ def probe(
         ),
     ] = None,
     recipe: RecipeName = None,
+    seed: Seed = None,
     encoder: EncoderName = None,
     device: Device = "auto",
     cluster: Cluster = None,
@@ -156,6 +169,7 @@ def probe(
         length=length,
         pitch_range=range_hz,
         encoder=encoder,
+        seed=seed,
         device=device,
         cluster=cluster,
         out=out,

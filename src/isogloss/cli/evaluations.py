@@ -16,6 +16,7 @@ from isogloss.cli.options import (
     Port,
     Reading,
     RecipeName,
+    Seed,
     Targets,
     reads_corpus,
 )
@@ -59,9 +60,13 @@ def evaluate(
             help="Also score along this curve. Repeatable.",
         ),
     ] = None,
+    with_audio: Annotated[
+        bool, Option("--with-audio", help="Let the report play the speakers with the worst errors.")
+    ] = False,
     recipe: RecipeName = None,
     encoder: EncoderName = None,
     adapt: Adapt = False,
+    seed: Seed = None,
     device: Device = "auto",
     cluster: Cluster = None,
     json: Json = False,
@@ -80,9 +85,11 @@ def evaluate(
         curves=curves or (),
         encoder=encoder,
         adapt=adapt,
+        seed=seed,
         device=device,
         cluster=cluster,
         out=out,
+        with_audio=with_audio,
     )
     if json:
         print_json(evaluation.to_dict())

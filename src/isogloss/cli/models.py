@@ -23,6 +23,7 @@ from isogloss.cli.options import (
     Port,
     Reading,
     RecipeName,
+    Seed,
     Sources,
     Targets,
     Text,
@@ -45,6 +46,7 @@ def train(
     recipe: RecipeName = None,
     encoder: EncoderName = None,
     adapt: Adapt = False,
+    seed: Seed = None,
     device: Device = "auto",
     cluster: Cluster = None,
     json: Json = False,
@@ -60,6 +62,7 @@ def train(
         targets=targets,
         encoder=encoder,
         adapt=adapt,
+        seed=seed,
         device=device,
         cluster=cluster,
     )

@@ -52,6 +52,9 @@ Adapt = Annotated[
         "--adapt", help="Also learn from unlabelled clips, or the test side without its labels."
     ),
 ]
+Seed = Annotated[
+    int | None, Option(min=0, max=2**30, help="Of every random draw. Default: the recipe's, 0.")
+]
 Interviewers = Annotated[
     list[Path] | None,
     Option("--interviewer", metavar="AUDIO", help="A sample of a voice to leave out. Repeatable."),

@@ -34,7 +34,10 @@ def print_json(value: object) -> None:
     print(json.dumps(msgspec.json.decode(msgspec.json.encode(value))), flush=True)  # NaN as null
 
 
-def print_table(title: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+def print_table(
+    title: str, header: Sequence[str], rows: Sequence[Sequence[str]], *_: object
+) -> None:
+    """Takes a report's table, without what only a page shows."""
     from rich import box
     from rich.console import Console
     from rich.table import Table
@@ -82,6 +85,7 @@ def print_evaluation(evaluation: Evaluation) -> None:
 
 def print_prediction(prediction: Prediction) -> None:
     from isogloss.heads.head import Label
+    from isogloss.heads.whereabouts import nearest_in_sound, whereabouts
 
     names = [
         prediction.speaker or prediction.path,
@@ -101,13 +105,12 @@ def print_prediction(prediction: Prediction) -> None:
             )
             say(f"  {target}: {'' if answer.label else 'not sure enough: '}{likeliest}")
         elif answer:
-            sites = ", ".join(
-                f"{site.site} {percent(site.probability)}" for site in answer.sites[:3]
-            )
             say(
-                f"  {target}: {answer.latitude:.3f}, {answer.longitude:.3f}, in a 90% region of "
-                f"{answer.region.area_km2:,.0f} km²" + (sites and f" (nearest in sound: {sites})")
+                f"  {target}: {answer.latitude:.3f}, {answer.longitude:.3f} "
+                f"({whereabouts(answer)}), in a 90% region of {answer.region.area_km2:,.0f} km²"
             )
+            if nearest := nearest_in_sound(answer):
+                say(f"    {nearest}")
     for caveat in prediction.caveats:
         say(f"  {caveat}")
     return None

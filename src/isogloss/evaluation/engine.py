@@ -10,6 +10,7 @@ import pandas as pd
 from isogloss.base.progress import track
 from isogloss.base.threads import CORES, parallel
 from isogloss.corpus.splits import Split
+from isogloss.embedding.sounds import SoundPooling
 from isogloss.evaluation.answers import answer, derive_labels
 from isogloss.evaluation.curves import Curves
 from isogloss.evaluation.results import Fitted
@@ -40,7 +41,7 @@ class Engine:
             smaller = curves.smaller_splits(split) if curves and split.run == 0 else []
             for own, result, part in self._test([split, *smaller], recipe, len(splits) - done):
                 if own is split:
-                    tested = _noted(split, result, part)
+                    tested = self._noted(split, result, part)
                 if curves and split.run == 0:
                     curves.add(own, result, part, is_full=own is split)
                 del result  # before the next is built
@@ -52,7 +53,7 @@ class Engine:
 
     def run_sharing_units(self, splits: Sequence[Split]) -> pd.DataFrame:
         """Do the label-free work once, on all clips. Each split still sees only its own labels."""
-        answers = self._joined(starmap(_noted, self._test(splits, self.recipe)))
+        answers = self._joined(starmap(self._noted, self._test(splits, self.recipe)))
         return answers.sort_values("run", kind="stable", ignore_index=True)
 
     def _folds_at_once(self) -> int:
@@ -77,6 +78,17 @@ class Engine:
                 derive_labels(part, table[result.rows], targets)
                 yield split, result, part.assign(run=split.run, fold=split.fold)
 
-
-def _noted(split: Split, result: FitResult, answers: pd.DataFrame) -> Tested:
-    return Fitted(split.run, split.fold, result.recipe.encoder.layers, result.epochs), answers
+    def _noted(self, split: Split, result: FitResult, answers: pd.DataFrame) -> Tested:
+        speakers, sounds = self.features.table["speaker"], result.embedder.pooling(SoundPooling)
+        fitted = Fitted(
+            split.run,
+            split.fold,
+            result.recipe.encoder.layers,
+            result.epochs,
+            int(result.rows.sum()),
+            speakers[result.rows].nunique(),
+            dict(result.examples),
+            len(sounds.centres) if sounds else 0,
+            result.targets,
+        )
+        return fitted, answers

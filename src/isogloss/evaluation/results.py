@@ -12,6 +12,7 @@ from isogloss.base.errors import Finding, InputError
 from isogloss.base.files import read_versioned, write_json
 from isogloss.corpus.tables import FORMULA, write_csv
 from isogloss.evaluation.scores import Scores
+from isogloss.model.card import TargetCard
 from isogloss.recipe.settings import Epoch, Recipe, of_format_1
 
 FORMAT = 2
@@ -32,6 +33,12 @@ class Fitted(msgspec.Struct, frozen=True):
     fold: int
     layers: tuple[int, ...]
     epochs: list[Epoch]  # a network's losses
+    # Format 1 has none of these.
+    clips: int = 0
+    speakers: int = 0
+    examples: dict[str, int] = {}  # by kind
+    units: int = 0
+    targets: dict[str, TargetCard] = {}
 
 
 class Summary(msgspec.Struct, frozen=True, kw_only=True):
@@ -53,6 +60,8 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
     recipe: Recipe
     fitted: list[Fitted]
     versions: dict[str, str]
+    revisions: dict[str, str] = {}  # of the pretrained models from the hub
+    sites: int = 0
 
 
 @dataclass(frozen=True, eq=False, repr=False)

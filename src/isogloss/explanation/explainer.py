@@ -12,18 +12,21 @@ from isogloss.base.errors import InputError, needs_extra
 from isogloss.base.names import folded
 from isogloss.base.threads import single_threaded_blas
 from isogloss.base.wording import listing
+from isogloss.corpus.annotations import Turn
 from isogloss.embedding.embedder import Embedding
 from isogloss.embedding.network import NetworkPooling
 from isogloss.embedding.sounds import SoundPooling
 from isogloss.explanation.attribution import Attribution
 from isogloss.explanation.phones import PhoneFinder, Sounds
 from isogloss.explanation.shares import leaning_directions, share_out
+from isogloss.explanation.words import said_at
 from isogloss.features.windows import WindowFeatures, text_windows
 from isogloss.heads.head import Label
-from isogloss.model.model import Model
-from isogloss.model.prediction import Prediction
+from isogloss.model.model import UNBIASED, Model
+from isogloss.model.prediction import Prediction, PredictOptions
 
 SHARES, GRADIENTS, OCCLUSION = "shares", "integrated-gradients", "occlusion"
+NAMED_PEAKS = 6  # of a clip, on a page
 
 
 class Peak(NamedTuple):
@@ -43,6 +46,11 @@ class Explained:
     attribution: Attribution | None = None
     sounds: Sounds = field(default_factory=lambda: Sounds("unit", []))
     peaks: list[Peak] = field(default_factory=list)
+    words: Sequence[Turn] = ()  # of its audio
+    words_from: str = ""
+
+    def word_at(self, time_s: float) -> str:
+        return said.word if (said := said_at(self.words, time_s)) else ""
 
     def to_dict(self) -> dict[str, Any]:
         """As `isogloss explain --json` prints it."""
@@ -54,7 +62,8 @@ class Explained:
             "constant": found.constant,
             "error": found.error,
             "kurtosis": found.kurtosis,
-            "peaks": [peak._asdict() for peak in self.peaks],
+            "peaks": [p._asdict() | {"word": self.word_at(p.time_s)} for p in self.peaks],
+            "words_from": self.words_from,
             "words": [{"word": word, "share": share} for word, share in found.words],
         }
 
@@ -108,7 +117,11 @@ class Explainer:
             self.model = replace(model, embedder=replace(model.embedder, extractor=extractor))
 
     def explain(
-        self, clip: Clip, annotation: Path | None = None, speaker: str | None = None
+        self,
+        clip: Clip,
+        annotation: Path | None = None,
+        speaker: str | None = None,
+        options: PredictOptions = UNBIASED,
     ) -> Explained:
         windows, features = list[Window](), list[WindowFeatures]()
 
@@ -117,7 +130,7 @@ class Explainer:
             if self._gradients or self._phones.listens:
                 windows.append(window)
 
-        prediction, embedding, inspection = self.model.predict_clip(clip, observer=keep)
+        prediction, embedding, inspection = self.model.predict_clip(clip, options, keep)
         prediction = replace(prediction, path=str(clip.audio), speaker=speaker)
         duration_s = inspection.conditions.duration_s
         found = self._explain(prediction, embedding, features, windows)
@@ -135,8 +148,8 @@ class Explainer:
         )
         return replace(found, sounds=sounds, peaks=list(peaks))
 
-    def explain_text(self, text: str, speaker: str | None = None) -> Explained:
-        prediction = replace(self.model.predict_text(text), speaker=speaker)
+    def explain_text(self, text: str, speaker: str | None = None, **options: Any) -> Explained:
+        prediction = replace(self.model.predict_text(text, **options), speaker=speaker)
         features = text_windows(self.model.embedder.as_learned(text))
         return self._explain(prediction, Embedding(self.model.embedder, features), features, [])
 

@@ -12,10 +12,11 @@ from isogloss.corpus.corpus import POSITION
 from isogloss.explanation.explainer import Explained, Explainer
 from isogloss.explanation.folds import HEARD, UNLABELLED, independent_groups
 from isogloss.explanation.markers import compare_kurtosis, find_markers
+from isogloss.explanation.spelling import falls_on
 from isogloss.explanation.units import Home, TellingUnit, UnitTally
 from isogloss.heads.places import PlaceHead
 
-PEAK_COLUMNS = ["path", "speaker", "explains", "rank", "time", "height", "sound"]
+PEAK_COLUMNS = ["path", "speaker", "explains", "rank", "time", "height", "sound", "word"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -28,6 +29,7 @@ class Explanation:
     units: list[TellingUnit]
     places: PlaceHead | None  # the model's, if it has a map
     basis: str  # of the markers and the units
+    falls_on: dict[str, str]  # by sound unit: its usual letters or phones
 
     @classmethod
     def of(
@@ -62,7 +64,13 @@ class Explanation:
                 # What speaks for a wrong answer marks no dialect.
                 counts = not classes or bool(explainer.label) or dialect == clip.answer
                 marks = (clip.answer if classes else "") if counts else None
-                tally.add(Home(speaker, dialect, site, north, east, group), marks, clip.clip, use)
+                tally.add(
+                    Home(speaker, dialect, site, north, east, group),
+                    marks,
+                    clip.clip,
+                    use,
+                    clip.words,
+                )
             if len(table) > 1 and clip.attribution:  # the tally has it now, and it is large
                 clip = replace(clip, attribution=replace(clip.attribution, unit_use=None))
             kept.append(clip)
@@ -70,15 +78,31 @@ class Explanation:
         markers = find_markers(
             kept, truth if is_tested else truth.assign(dialect=""), bool(classes)
         )
+        spellings = falls_on(kept)
+        markers = markers.assign(
+            falls_on=[
+                spellings.get(m, "") if k == "unit" else ""
+                for k, m in markers[["kind", "marker"]].values
+            ]
+        )
         kurtosis = compare_kurtosis(table.assign(kurtosis=spiky), by)
         units, places = list(tally.telling_units()), explainer.model.places
         basis = basis if is_tested or basis == HEARD else UNLABELLED
-        return cls(target, explainer.method, kept, markers, kurtosis, units, places, basis)
+        return cls(
+            target, explainer.method, kept, markers, kurtosis, units, places, basis, spellings
+        )
 
     @property
     def peaks(self) -> pd.DataFrame:
         rows = [
-            (clip.prediction.path, clip.prediction.speaker, clip.answer, rank, *peak)
+            (
+                clip.prediction.path,
+                clip.prediction.speaker,
+                clip.answer,
+                rank,
+                *peak,
+                clip.word_at(peak.time_s),
+            )
             for clip in self.clips
             for rank, peak in enumerate(clip.peaks, 1)
         ]

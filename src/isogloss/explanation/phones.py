@@ -17,12 +17,13 @@ from isogloss.base.arrays import Array
 from isogloss.base.checkpoint import Checkpoint
 from isogloss.base.errors import InputError
 from isogloss.base.wording import listing
-from isogloss.corpus.annotations import Turn, read_tiers
+from isogloss.corpus.annotations import Tier, Turn, read_tiers
 from isogloss.encoders.wav2vec import Wav2VecFamily
 from isogloss.explanation.attribution import Attribution
 
 USUAL_TIERS = ("*phones", "*phone", "*phoneme*", "mau", "segment*")
-PHONE_S = 0.4  # most are shorter
+WORD_TIERS = ("*words", "*word", "ort-mau", "*item*", "wort*", "woord*", "mot", "mots")
+PHONE_S, WORD_S = 0.4, 1.5  # most are shorter
 REACH_S = 0.1  # CTC marks only an instant of each phone
 
 
@@ -73,8 +74,7 @@ class PhoneFinder:
                 annotation, annotation.stat().st_mtime_ns, self._tier, speaker, audio
             )
         ):
-            first = bisect_right(turns, span_s[0], key=lambda turn: turn.end_s)
-            return Sounds("phone", turns[first : bisect_left(turns, (span_s[1],))])
+            return Sounds("phone", _within(turns, span_s))
         if self._ctc:
             symbols = (
                 s for w in windows for s in placed(self._ctc.symbols(w.samples), w, span_s[0])
@@ -107,22 +107,50 @@ def unit_name(unit: int) -> str:
     return f"u{unit + 1}"
 
 
-@lru_cache(maxsize=8)
-def _phone_tier(
-    path: Path, _version: int, pattern: str | None, speaker: str | None, audio: str
+def word_tier(
+    path: Path, speaker: str | None, audio: str, span_s: tuple[float, float]
 ) -> list[Turn]:
-    tiers, patterns = read_tiers(path), [pattern.casefold()] if pattern else USUAL_TIERS
-    fitting = [t for t in tiers if any(fnmatchcase(t.name.casefold(), p) for p in patterns)]
-    if not pattern:  # a tier of "segments" may as well hold sentences
-        lengths = ([turn.end_s - turn.start_s for turn in tier.turns] or [1] for tier in fitting)
-        fitting = [t for t, own in zip(fitting, lengths, strict=True) if np.median(own) < PHONE_S]
+    """Nothing, unless just one tier can be this speaker's words."""
+    fitting = _fitting(path, WORD_TIERS, WORD_S, speaker)
+    return _within(fitting[0].turns_in(audio), span_s) if len(fitting) == 1 else []
+
+
+def _within(turns: list[Turn], span_s: tuple[float, float]) -> list[Turn]:
+    first = bisect_right(turns, span_s[0], key=lambda turn: turn.end_s)
+    return turns[first : bisect_left(turns, (span_s[1],))]
+
+
+@lru_cache(maxsize=8)
+def _tiers(path: Path, _version: int) -> list[Tier]:
+    return read_tiers(path)
+
+
+def _fitting(
+    path: Path, patterns: Sequence[str], usual_s: float, speaker: str | None
+) -> list[Tier]:
+    """By their names and their turns' length, since "segments" may as well be sentences."""
+    fitting = [
+        tier
+        for tier in _tiers(path, path.stat().st_mtime_ns)
+        if any(fnmatchcase(tier.name.casefold(), pattern) for pattern in patterns)
+        and np.median([turn.end_s - turn.start_s for turn in tier.turns] or [9]) < usual_s
+    ]
     if len(fitting) > 1 and speaker:
         own = [
             t
             for t in fitting
             if speaker.casefold() in (t.speaker.casefold(), t.name.casefold().split(" - ")[0])
         ]
-        fitting = own or fitting
+        return own or fitting
+    return fitting
+
+
+@lru_cache(maxsize=8)
+def _phone_tier(
+    path: Path, version: int, pattern: str | None, speaker: str | None, audio: str
+) -> list[Turn]:
+    patterns, usual_s = ((pattern.casefold(),), np.inf) if pattern else (USUAL_TIERS, PHONE_S)
+    tiers, fitting = _tiers(path, version), _fitting(path, patterns, usual_s, speaker)
     if len(fitting) > 1 or (pattern and not fitting):
         raise InputError(
             f"{path} has the tiers {listing(tier.name for tier in tiers)}. Name the one that "

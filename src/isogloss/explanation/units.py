@@ -10,14 +10,17 @@ import pandas as pd
 from isogloss.audio.clip import Clip
 from isogloss.base.arrays import Array
 from isogloss.base.sphere import to_vectors
+from isogloss.corpus.annotations import Turn
 from isogloss.corpus.corpus import POSITION
 from isogloss.embedding.sounds import OFFSET_PRIOR
 from isogloss.explanation.attribution import UnitUse
 from isogloss.explanation.permutation import passing
 from isogloss.explanation.phones import unit_name
+from isogloss.explanation.words import Said, said_at
 
 MOST_UNITS, MOST_DIALECTS, EXAMPLES = 12, 8, 4
 PRIOR_FRAMES = 20  # of no share, so that a rare unit cannot seem telling by luck
+TYPICAL = 0.5
 FEWEST_FRAMES, FEWEST_SITES = 1.0, 4
 
 
@@ -34,6 +37,7 @@ class Example(NamedTuple):
     speaker: str
     clip: Clip
     time_s: float  # in the recording
+    said: Said | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,8 +55,7 @@ class _Voice:
     frames: Array
     leanings: Array
     typicality: Array
-    clips: Array
-    times_s: Array
+    examples: dict[int, Example]  # of the units that it has a typical one of
 
 
 class UnitTally:
@@ -62,22 +65,21 @@ class UnitTally:
         self._voices: dict[Home, _Voice] = {}
         self._shares: dict[str, Array] = {}  # (2, units): shares and frames
 
-    def add(self, home: Home, marks: str | None, clip: Clip, use: UnitUse) -> None:
+    def add(
+        self, home: Home, marks: str | None, clip: Clip, use: UnitUse, words: Sequence[Turn]
+    ) -> None:
         """`marks` is the class for which the shares count, if they do."""
         if marks is not None:
             self._shares[marks] = self._shares.get(marks, 0) + np.stack([use.shares, use.frames])
-        own = _Voice(
-            use.frames,
-            use.leanings,
-            use.typicality,
-            np.full(len(use.frames), clip),
-            clip.start_s + use.best_s,
-        )
-        if (known := self._voices.setdefault(home, own)) is not own:
-            better = own.typicality > known.typicality
-            known.frames, known.leanings = known.frames + own.frames, known.leanings + own.leanings
-            for field in ("typicality", "clips", "times_s"):
-                setattr(known, field, np.where(better, getattr(own, field), getattr(known, field)))
+        nothing = 0 * use.frames, 0 * use.leanings, 0 * use.typicality
+        voice = self._voices.setdefault(home, _Voice(*nothing, {}))
+        voice.frames, voice.leanings = voice.frames + use.frames, voice.leanings + use.leanings
+        for unit in np.flatnonzero(use.typicality > TYPICAL).tolist():
+            said = said_at(words, time_s := clip.start_s + float(use.best_s[unit]))
+            typicality = use.typicality[unit] + bool(said)  # one whose word is known comes first
+            if typicality > voice.typicality[unit]:
+                voice.typicality[unit] = typicality
+                voice.examples[unit] = Example(home.speaker, clip, time_s, said)
 
     def telling_units(self) -> Iterator[TellingUnit]:
         """Each class's strongest in turn, by their share of the score, of those that pass."""
@@ -128,10 +130,10 @@ class UnitTally:
         examples: dict[str, list[Example]] = {}
         for home, voice in sorted(self._voices.items(), key=lambda pair: -pair[1].typicality[unit]):
             if (
-                voice.typicality[unit] > 0.5
+                unit in voice.examples
                 and len(own := examples.setdefault(home.dialect, [])) < EXAMPLES
             ):
-                own.append(Example(home.speaker, voice.clips[unit], float(voice.times_s[unit])))
+                own.append(voice.examples[unit])
         kept = sorted(examples, key=lambda name: (name != marks, -len(examples[name]), name))
         return {name: examples[name] for name in kept[:MOST_DIALECTS]}
 
@@ -141,9 +143,9 @@ class UnitTally:
             leaning=[voice.leanings[unit, direction] for voice in self._voices.values()],
         )
         table = table.dropna(subset="latitude")
-        sites = table.groupby(["latitude", "longitude"], as_index=False)[
-            ["frames", "leaning"]
-        ].sum()
+        sites = table.groupby(POSITION, as_index=False).agg(
+            {"site": "first", "frames": "sum", "leaning": "sum"}
+        )
         if len(sites := sites[sites["frames"] >= FEWEST_FRAMES]) < FEWEST_SITES:
             return None
         # The line runs midway between how this dialect says it, and how the others do.

@@ -77,6 +77,14 @@ def plan_copies(
             yield own[turn % len(own)].copy(window_s, voices[turn % len(voices)])
 
 
+def kind_of(copy: Clip, original: Clip) -> str:
+    """Its key in a recipe's `augment`, or `excerpts`."""
+    if copy.transforms == original.transforms:
+        return "excerpts"
+    made = type(copy.transforms[-1])
+    return next((kind for kind, make in KINDS.items() if type(make(0)) is made), "voices")
+
+
 def copy_shares(augment: Augment, windows: int) -> dict[str, float]:
     """Of the windows, for each of `KINDS` and then for the excerpts."""
     shares = {kind: getattr(augment, kind) for kind in KINDS}

@@ -15,11 +15,13 @@ from isogloss.base.progress import track
 from isogloss.corpus.corpus import target_columns
 from isogloss.corpus.splits import voices
 from isogloss.embedding.embedder import Block, Embedder, SufficientStats
+from isogloss.features.augmentation import kind_of
 from isogloss.features.feature_set import FeatureSet
 from isogloss.heads.familiarity import Familiarity
 from isogloss.heads.matrices import Matrix, QuantisedMatrix, SparseMatrix
 
 EXACT = ("text", "outputs")  # these blocks are mostly zeros, or small
+ORIGINALS = ("speakers", "windows")
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ class Examples:
     rows: Array  # a row of the table that has the example's speaker and labels
     seconds: Array
     whole: Array
-    is_copy: Array
+    kinds: Array  # one of `ORIGINALS`, or a kind of copy
 
     @property
     def matrix(self) -> csr_array:
@@ -116,10 +118,10 @@ def pool_examples(
     )
     list(features.map(pool_copy, range(len(copies))))
     whole = np.isin(np.arange(count), starts[:-1])
+    kinds = np.where(whole, *ORIGINALS).astype(object)
+    kinds[starts[-1] :] = [kind_of(entry.clip, entries[row].clip) for row, entry in copies]
     who = pd.factorize(features.table["speaker"])[0][owners]
-    return Examples(
-        blocks, np.array(gists), who, owners, seconds, whole, np.arange(count) >= starts[-1]
-    )
+    return Examples(blocks, np.array(gists), who, owners, seconds, whole, kinds)
 
 
 def _quotas(windows: Array, most: int) -> Array:

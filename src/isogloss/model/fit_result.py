@@ -21,4 +21,5 @@ class FitResult:
     heads: dict[str, Head]
     targets: dict[str, TargetCard]
     familiarity: Callable[[], Familiarity]  # only a model that is kept needs it
+    examples: dict[str, int]  # how many of each kind it learned from
     epochs: list[Epoch] = field(default_factory=list)

@@ -1,6 +1,7 @@
 """Trains a recipe's network. Held-out training speakers stop it and calibrate it."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from copy import replace
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ from isogloss.corpus.splits import Split, draw_groups, linked, voices
 from isogloss.embedding.bodies import new_body, pretrained_body
 from isogloss.embedding.embedder import Embedder
 from isogloss.embedding.network import NetworkPooling, network_input
+from isogloss.features.augmentation import kind_of
 from isogloss.features.feature_set import FeatureSet
 from isogloss.heads.calibration import HeldOut
 from isogloss.heads.classes import Classes
@@ -115,7 +117,13 @@ def train_network(
         sample = np.flatnonzero(rows)[spread_over(int(rows.sum()), FAMILIAR_ROWS)]
         return pooled(np.isin(np.arange(len(rows)), sample)).familiarity()
 
-    return FitResult(split, recipe, rows, embedder, heads, cards, familiarity, epochs)
+    kinds = Counter(
+        "windows"
+        if entry is features.entries[row]
+        else kind_of(entry.clip, features.entries[row].clip)
+        for (entry, _), row in zip(windows, owners, strict=True)
+    )
+    return FitResult(split, recipe, rows, embedder, heads, cards, familiarity, kinds, epochs)
 
 
 def _hold_out(groups: Array, classes: Sequence[Classes], recipe: Recipe) -> Array:

@@ -1,5 +1,6 @@
 """Fits targets on a corpus's examples, by ridge regression."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from copy import replace
 from itertools import batched, groupby
@@ -26,7 +27,7 @@ from isogloss.heads.head import Head
 from isogloss.heads.matrices import centred_gram
 from isogloss.heads.ridge import INTERCEPT, Ridge, Solution, SparseRidge
 from isogloss.model.card import TargetCard
-from isogloss.model.examples import fitting_rows, pool_examples
+from isogloss.model.examples import ORIGINALS, fitting_rows, pool_examples
 from isogloss.model.fit_result import FitResult
 from isogloss.recipe.settings import Recipe, RidgeSetting
 
@@ -76,7 +77,7 @@ class RidgeTrainer:
         regressions: dict[RidgeSetting, list[Regression]] = {
             s: [] for s in reversed(distinct.values())
         }
-        penalties = np.where(examples.is_copy, 1 / COPY_WEIGHT, 1)
+        penalties = np.where(np.isin(examples.kinds, ORIGINALS), 1, 1 / COPY_WEIGHT)
         for blocks in parts:
             grams = {block: centred_gram(examples.blocks[block]) for block in blocks}
             sizes = {block: max(float(g.diagonal().mean()), 1e-9) for block, g in grams.items()}
@@ -116,6 +117,7 @@ class RidgeTrainer:
                     {target: next(heads) for target in own},
                     {target: card for target, (_, card) in own.items()},
                     self._examples.familiarity,
+                    Counter(self._examples.kinds[split.train[self._examples.rows]]),
                 )
                 for split, own in zip(batch, fits, strict=True)
             ]

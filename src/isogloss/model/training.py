@@ -40,6 +40,7 @@ def train(
     targets: str | Sequence[str] | None = None,
     encoder: PathLike | None = None,
     adapt: bool = False,
+    seed: int | None = None,
     device: str = "auto",
     cluster: str | None = None,
 ) -> Model:
@@ -48,7 +49,7 @@ def train(
     corpus = corpus.select(corpus.canonical_order())
     table, targets = corpus.table, corpus.choose_targets(targets)
     recipe = for_device(
-        recipe_for(corpus.name, table.columns, recipe, encoder, adapt=adapt), device
+        recipe_for(corpus.name, table.columns, recipe, encoder, adapt=adapt, seed=seed), device
     )
     require_learnable(corpus, targets)
     require_fittable(recipe, targets)

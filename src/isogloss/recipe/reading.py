@@ -21,11 +21,16 @@ type RecipeLike = Recipe | PathLike | Mapping[str, Any] | None
 
 
 def read_recipe(
-    recipe: RecipeLike = None, encoder: PathLike | None = None, *, adapt: bool = False
+    recipe: RecipeLike = None,
+    encoder: PathLike | None = None,
+    *,
+    adapt: bool = False,
+    seed: int | None = None,
 ) -> Recipe:
     """A built-in recipe by name, a TOML file or its keys, with `encoder` in place of its own."""
     try:
         changes: dict[str, Any] = {"adapt": True} if adapt else {}
+        changes |= {} if seed is None else {"seed": seed}
         changes |= {"encoder": {"name": os.fspath(encoder)}, "join": []} if encoder else {}
         chosen = msgspec.convert(_merged(_fields(recipe), changes), Recipe)
     except (msgspec.ValidationError, tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
@@ -52,9 +57,10 @@ def recipe_for(
     encoder: PathLike | None,
     *,
     adapt: bool = False,
+    seed: int | None = None,
 ) -> Recipe:
     """A corpus of transcripts is learned from its text, where the recipe can do without audio."""
-    recipe = read_recipe(given, encoder, adapt=adapt)
+    recipe = read_recipe(given, encoder, adapt=adapt, seed=seed)
     if encoder and not recipe.network and (recipe.hears == "text" or "path" not in columns):
         raise InputError(
             "Text is counted in n-grams, with no encoder. Drop --encoder, or add `--recipe satla`."

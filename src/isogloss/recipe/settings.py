@@ -192,6 +192,14 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     def stacks(self) -> bool:
         return self.stack or bool(self.join)
 
+    @property
+    def models(self) -> list[str]:
+        """The names of the pretrained models that it needs."""
+        from_scratch = self.network and self.network.body == "cnn-lstm"
+        encodes = not from_scratch and (self.network or self.hears != "text")
+        names = [encoder.name for encoder in self.encoders if encodes and encoder.has_layers]
+        return [*names, *(self.recognition.recognisers if self.hears != "audio" else ())]
+
     def with_encoders(self, change: Callable[[EncoderSettings], EncoderSettings]) -> Recipe:
         return replace(self, encoder=change(self.encoder), join=tuple(map(change, self.join)))
 

@@ -1,4 +1,4 @@
-"""Coasts and borders from Natural Earth, bundled so that maps need no network."""
+"""Coasts, borders and towns around some places, from bundled data, so maps need no network."""
 
 from functools import cache
 from pathlib import Path
@@ -6,19 +6,21 @@ from typing import Any
 
 import numpy as np
 import shapely
-from matplotlib.collections import LineCollection
-from matplotlib.patches import PathPatch
-from matplotlib.path import Path as Outline
 
 from isogloss.base.arrays import Array
 from isogloss.base.sphere import unwrap
+from isogloss.base.towns import towns
 
 OUTLINES = Path(__file__).with_name("outlines.npz")
 STEP_DEGREES = 0.002
 KINDS = {"countries": shapely.GeometryType.POLYGON, "provinces": shapely.GeometryType.LINESTRING}
 PROVINCES_WITHIN_DEGREES = 45
-ASPECT = 1.45
-WIDEST_ARC = 250  # beyond it, the familiar world map is easier to read
+WIDEST_ARC = 110  # of the places. Beyond it, they get the whole world.
+WORLD = (-180.0, -58.0, 180.0, 84.0)
+DETAIL = 5000  # steps across the map
+MOST_TOWNS = 2500
+
+type Box = tuple[float, float, float, float]  # west, south, east, north
 
 
 @cache
@@ -30,75 +32,71 @@ def _layer(name: str) -> Any:
         )
 
 
-class Basemap:
-    """Draws the land around these positions. `xy` then places others on it."""
-
-    def __init__(self, axes: Any, positions: Array) -> None:
-        latitudes, longitudes = positions[:, 0], unwrap(positions[:, 1])
-        if np.ptp(longitudes) > WIDEST_ARC:
-            longitudes = positions[:, 1]
-        self._middle = (longitudes.min() + longitudes.max()) / 2
-        level = (latitudes.min() + latitudes.max()) / 2
-        squeeze = max(np.cos(np.radians(level)), 0.2)
-        height = 1.2 * max(np.ptp(latitudes), np.ptp(longitudes) * squeeze / ASPECT, 0.3)
-        width = min(height * ASPECT / squeeze, 360)
-        south, north = (
-            max(level - height / 2, -60 if latitudes.min() > -58 else -90),
-            min(level + height / 2, 85 if latitudes.max() < 83 else 90),
-        )
-        self._box = (self._middle - width / 2, south, self._middle + width / 2, north)
-
-        rings = shapely.get_rings(shapely.orient_polygons(self._visible("countries", "Polygon")))
-        land = Outline.make_compound_path(
-            *(Outline(shapely.get_coordinates(r), closed=True) for r in rings)
-        )
-        axes.add_artist(
-            PathPatch(land, facecolor="#f7f5ef", edgecolor="#999999", linewidth=0.45, zorder=0)
-        )
-        if width < PROVINCES_WITHIN_DEGREES:
-            lines = [
-                shapely.get_coordinates(line) for line in self._visible("provinces", "LineString")
-            ]
-            axes.add_collection(
-                LineCollection(lines, colors="#cccccc", linewidths=0.45, zorder=0.5)
-            )
-        axes.set(xlim=self._box[::2], ylim=self._box[1::2], aspect=1 / squeeze, facecolor="#e2edf5")
-        axes.xaxis.set_major_formatter(lambda x, _: _degrees((x + 180) % 360 - 180, "EW"))
-        axes.yaxis.set_major_formatter(lambda y, _: _degrees(y, "NS"))
-        axes.tick_params(labelsize=8, colors="#555555")
-        axes.spines[:].set_visible(False)
-
-    def xy(self, positions: Array) -> Array:
-        longitudes = (positions[..., 1] - self._middle + 180) % 360 - 180 + self._middle
-        return np.stack([longitudes, positions[..., 0]], axis=-1)
-
-    def _visible(self, name: str, kind: str) -> Any:
-        west, south, east, north = self._box
-        shapes, detail, found = _layer(name), (east - west) / 1200, []
-        bounds = shapely.bounds(shapes)
-        large = np.hypot(*(bounds[:, 2:] - bounds[:, :2]).T) > 2 * detail * (name == "countries")
-        for turn in (-360, 0, 360):
-            box = (west - turn, south, east - turn, north)
-            near = (
-                large
-                & (bounds[:, :2] < box[2:]).all(axis=1)
-                & (bounds[:, 2:] > box[:2]).all(axis=1)
-            )
-            found.append(
-                shapely.transform(shapes[near], lambda xy, turn=turn: xy + np.array([turn, 0]))
-            )
-        simple = shapely.simplify(np.concatenate(found), detail, preserve_topology=False)
-        parts = shapely.get_parts(
-            shapely.intersection(
-                shapely.make_valid(simple), shapely.box(*self._box).buffer(5 * detail)
-            )
-        )
-        return [
-            part
-            for part in shapely.get_parts(parts)
-            if part.geom_type == kind and not part.is_empty
-        ]
+def basemap(positions: Array) -> dict[str, Any]:
+    """What `map.js` draws under every map of a page. Its box may reach past 180 degrees."""
+    box = _box(positions)
+    step = max((box[2] - box[0]) / DETAIL, STEP_DEGREES)
+    is_small = box[2] - box[0] < 2 * PROVINCES_WITHIN_DEGREES
+    return {
+        "box": box,
+        "step": step,
+        "land": [_steps(shapely.get_rings(one), step) for one in _visible("countries", box, step)],
+        "provinces": _steps(_visible("provinces", box, step), step) if is_small else [],
+        "towns": _towns(box),
+    }
 
 
-def _degrees(value: float, sides: str) -> str:
-    return f"{abs(round(value, 3)):g}°{sides[int(value < 0)] if round(value, 3) % 180 else ''}"
+def land_around(positions: Array) -> Any:
+    box = _box(positions)
+    return shapely.union_all(_visible("countries", box, (box[2] - box[0]) / DETAIL))
+
+
+def wrapped(longitudes: Array, positions: Array) -> Array:
+    """As they lie on the map of these places."""
+    west, _, east, _ = _box(positions)
+    return np.asarray((longitudes - (west + east) / 2 + 180) % 360 - 180 + (west + east) / 2)
+
+
+def _box(positions: Array) -> Box:
+    latitudes, longitudes = positions[:, 0], unwrap(positions[:, 1])
+    if np.ptp(longitudes) > WIDEST_ARC:
+        return WORLD
+    squeeze = max(np.cos(np.radians(latitudes.mean())), 0.3)
+    room = 0.9 * max(np.ptp(latitudes), np.ptp(longitudes) * squeeze, 1.5)
+    across = min(1.3 * room / squeeze, WIDEST_ARC)
+    south, north = np.clip([latitudes.min() - room, latitudes.max() + room], -85, 85).tolist()
+    return float(longitudes.min() - across), south, float(longitudes.max() + across), north
+
+
+def _visible(name: str, box: Box, step: float) -> Any:
+    shapes, found = _layer(name), []
+    bounds = shapely.bounds(shapes)
+    large = np.hypot(*(bounds[:, 2:] - bounds[:, :2]).T) > 2 * step * (name == "countries")
+    for turn in np.array([(-360, 0), (0, 0), (360, 0)]):
+        near = (bounds[:, :2] + turn < box[2:]) & (bounds[:, 2:] + turn > box[:2])
+        found.append(shapely.transform(shapes[large & near.all(axis=1)], turn.__add__))
+    simple = shapely.simplify(np.concatenate(found), step, preserve_topology=False)
+    parts = shapely.intersection(shapely.make_valid(simple), shapely.box(*box))
+    parts = shapely.get_parts(shapely.get_parts(parts))
+    return parts[(shapely.get_type_id(parts) == KINDS[name]) & ~shapely.is_empty(parts)]
+
+
+def _steps(lines: Any, step: float) -> list[list[int]]:
+    """Each line as whole steps from one point to the next, which take few digits."""
+    points = ((shapely.get_coordinates(line) / step).round().astype(int) for line in lines)
+    return [np.diff(own, axis=0, prepend=0).ravel().tolist() for own in points]
+
+
+def _towns(box: Box) -> list[tuple[str, str, float, float]]:
+    """The largest of each cell of ever finer grids, so that every view has some."""
+    known, (west, south, east, north) = towns(), box
+    y, x = known.positions[:, 0], (known.positions[:, 1] - west) % 360 + west
+    inside = np.flatnonzero((x < east) & (south < y) & (y < north))
+    inside, chosen = inside[np.argsort(-known.sizes[inside], kind="stable")], dict[int, None]()
+    for cells in (12, 24, 48, 96, 192, 384):
+        cell = np.floor(np.column_stack([x, y])[inside] * cells / (east - west)) @ [1, 1000]
+        chosen |= dict.fromkeys(inside[np.sort(np.unique(cell, return_index=True)[1])].tolist())
+    return [
+        (known.names[at], known.countries[at], round(float(x[at]), 3), round(float(y[at]), 3))
+        for at in sorted(list(chosen)[:MOST_TOWNS], key=lambda at: -known.sizes[at])
+    ]

@@ -21,12 +21,9 @@ CURVE_AXES = {
 
 
 def confusion_size(classes: int) -> tuple[float, float]:
-    side = float(
-        np.clip(1.9 + 0.3 * classes, 3.8, 5.4)
-        if classes <= MOST_NUMBERED
-        else np.clip(2 + 0.11 * classes, 6, 15)
-    )
-    return side + 0.9, side
+    side = 2.2 + 0.33 * classes if classes <= MOST_NUMBERED else 2.5 + 0.16 * classes
+    side = side if classes <= MOST_NAMED else 6
+    return side + 0.6, side
 
 
 def confusion(axes: Any, scores: Scores) -> None:
@@ -36,7 +33,7 @@ def confusion(axes: Any, scores: Scores) -> None:
     axes.set(xlabel="Predicted", ylabel="True", xticks=[], yticks=[])
     numbered = len(names) <= MOST_NUMBERED
     if len(names) <= MOST_NAMED:
-        size = 9 if numbered else 7
+        size = 10
         axes.set_yticks(range(len(names)), names, fontsize=size)
         axes.set_xticks(
             range(len(names)),
@@ -60,7 +57,7 @@ def confusion(axes: Any, scores: Scores) -> None:
                 ha="center",
                 va="center",
                 color=ink,
-                fontsize=9 if len(names) < 8 else 7,
+                fontsize=10,
             )
 
 
@@ -69,8 +66,8 @@ def attention(axes: Any, tokens: Sequence[str], weights: Array) -> None:
     axes.figure.colorbar(
         axes.imshow(weights, cmap="Blues", vmin=0, interpolation="none"), shrink=0.5
     )
-    axes.set_xticks(range(len(names)), names, fontsize=8, rotation=90)
-    axes.set_yticks(range(len(names)), names, fontsize=8)
+    axes.set_xticks(range(len(names)), names, fontsize=10, rotation=90)
+    axes.set_yticks(range(len(names)), names, fontsize=10)
     axes.set(xlabel="Attended to", ylabel="Token")
 
 
@@ -100,13 +97,13 @@ def answered(axes: Any, scores: Scores) -> None:
     axes.plot(points["share"], points["accuracy"], **look(0))
     last = np.inf
     for point in points.itertuples():
-        if last - point.share > 0.05:  # room for a label
+        if last - point.share > 0.09:  # room for a label
             axes.annotate(
                 f"{point.min_confidence:g}",
                 (point.share, point.accuracy),
                 (4, 5),
                 textcoords="offset points",
-                fontsize=8,
+                fontsize=10,
             )
             last = point.share
     axes.margins(0.08, 0.12)

@@ -1,6 +1,8 @@
 """The look that all figures share, and their way into a page."""
 
 import io
+import re
+import textwrap
 import threading
 import warnings
 from collections.abc import Callable, Sequence
@@ -19,13 +21,13 @@ STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",  # the browser draws the text, in any script
     "svg.hashsalt": "isogloss",
     "text.parse_math": False,
-    "font.size": 9.5,
+    "font.size": 10.5,
     "font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"],
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.edgecolor": GREY,
     "legend.frameon": False,
-    "legend.fontsize": 9,
+    "legend.fontsize": 10,
 }
 
 _lock = threading.Lock()  # Matplotlib's settings are global
@@ -34,7 +36,7 @@ _lock = threading.Lock()  # Matplotlib's settings are global
 def svg(
     draw: Callable[..., object],
     *arguments: Any,
-    size: tuple[float, float] = (5.2, 3.6),
+    size: tuple[float, float] = (4.0, 3.1),
     caveat: str = "",
 ) -> Markup:
     """Call `draw(axes, *arguments)`. Matplotlib escapes the text, so it is safe in a page."""
@@ -43,7 +45,7 @@ def svg(
         figure, text = Figure(size, layout="compressed"), io.StringIO()
         draw(figure.subplots(), *arguments)
         if caveat:
-            figure.suptitle(caveat, color=ORANGE, fontsize=9.5)
+            figure.suptitle(textwrap.fill(caveat, 40), color="#a83a00", fontsize=10)
         figure.savefig(
             text,
             format="svg",
@@ -51,7 +53,8 @@ def svg(
             pad_inches=0.05,
             metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]),
         )
-    return Markup(text.getvalue()[text.getvalue().index("<svg") :])
+    picture = text.getvalue()[text.getvalue().index("<svg") :]
+    return Markup(re.sub(r'width="([\d.]+)pt"', r'style="--width: \1px" \g<0>', picture, count=1))
 
 
 def look(number: int) -> dict[str, Any]:
@@ -64,7 +67,7 @@ def short(name: str, most: int = 22) -> str:
     return name if len(name) <= most else name[: most - 1] + "…"
 
 
-def legend(axes: Any, handles: Sequence[Any], names: Sequence[str], columns: int = 4) -> None:
+def legend(axes: Any, handles: Sequence[Any], names: Sequence[str], columns: int = 2) -> None:
     labels = [short(name) for name in names]
     axes.figure.legend(
         handles,

@@ -1,12 +1,14 @@
 """Puts an evaluation's report together."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import pandas as pd
 
-from isogloss.base.arrays import spread_over
+from isogloss.audio.clip import Clip
+from isogloss.base.arrays import Array, spread_over
 from isogloss.corpus.corpus import COORDINATES, POSITION, is_known
 from isogloss.dialectometry.distances import Distances
 from isogloss.evaluation.results import Results
@@ -15,10 +17,18 @@ from isogloss.report import charts, maps
 from isogloss.report.drawing import svg
 from isogloss.report.layout import Chart, Section, render
 from isogloss.report.methods import methods, protocol
-from isogloss.report.tables import RANDOM_SPLIT, breakdown, marked, score_table, worst_errors
+from isogloss.report.sound import sample_of
+from isogloss.report.tables import (
+    RANDOM_SPLIT,
+    WORST,
+    breakdown,
+    marked,
+    score_table,
+    worst_clips,
+    worst_speakers,
+)
 from isogloss.report.umap import umap
 
-MAP_SIZE, HALF_MAP_SIZE = (10.4, 6.4), (5.6, 4.2)
 MOST_POINTS = 2000
 FEWEST_POINTS = 5
 MOST_RUNS = 30
@@ -31,10 +41,13 @@ CURVES = {
     "noise": ("How much noise can it bear?", "Test clips, with noise added."),
 }
 
+type Voices = Mapping[str, Sequence[Clip]]
 
-def render_report(results: Results, distances: Distances | None) -> str:
+
+def render_report(results: Results, distances: Distances | None, voices: Voices) -> str:
+    """The speakers with the worst errors can be heard, if `voices` has their clips."""
     summary = results.summary
-    sections = [_target_section(results, target) for target in summary.targets]
+    sections = [_target_section(results, target, voices) for target in summary.targets]
     if runs := [fitted.epochs for fitted in summary.fitted if fitted.epochs][:MOST_RUNS]:
         note = "A line for each model. Each is kept as it was at its lowest held-out loss."
         sections.append(
@@ -53,10 +66,11 @@ def render_report(results: Results, distances: Distances | None) -> str:
         summary.findings,
         sections,
         methods(summary),
+        _positions(results, distances),
     )
 
 
-def _target_section(results: Results, target: str) -> Section:
+def _target_section(results: Results, target: str, voices: Voices) -> Section:
     levels, honest = results.summary.targets[target], results.summary.speaker_held_out
     clips, speakers = (
         rows[is_known(rows, target)] for rows in map(results.level, ("clip", "speaker"))
@@ -64,7 +78,13 @@ def _target_section(results: Results, target: str) -> Section:
     # Figures get copied out of a report, so each one says it.
     caveat = RANDOM_SPLIT if honest else ""
     drawn = partial(svg, caveat=caveat)
-    tables = [worst_errors(target, clips)]
+    tables = [worst_speakers(target, speakers)] if results.summary.speakers_known else []
+    if tables and voices:
+        tables[0] = tables[0]._replace(
+            audio=[sample_of(voices.get(r[0], ())) for r in tables[0].rows]
+        )
+    elif tables and results.summary.recipe.needs_audio:
+        tables[0] = tables[0]._replace(note=f"{tables[0].note} To hear them, add --with-audio.")
     if target == COORDINATES:
         figures = [
             Chart(
@@ -75,13 +95,21 @@ def _target_section(results: Results, target: str) -> Section:
             Chart(
                 "True and predicted places",
                 "A line joins each speaker's two places.",
-                drawn(maps.errors, speakers.drop_duplicates("row"), size=MAP_SIZE),
+                maps.errors(speakers, caveat),
                 True,
             ),
         ]
-        tables += [
-            breakdown(f"Speakers by {c}", c, parts) for c, parts in levels["speaker"]["by"].items()
-        ]
+        for column, parts in levels["speaker"]["by"].items():
+            ranked = dict(sorted(parts.items(), key=lambda part: -part[1]["mean_km"]))
+            if column == "site":
+                tables.append(
+                    breakdown(
+                        "The sites with the worst errors",
+                        column,
+                        dict(islice(ranked.items(), WORST)),
+                    )
+                )
+            tables.append(breakdown(f"Speakers by {column}", column, ranked))
     else:
         scores, count = levels["clip"], len(levels["clip"]["classes"])
         figures = [
@@ -89,7 +117,7 @@ def _target_section(results: Results, target: str) -> Section:
                 "Confusions",
                 "Each row shares out the clips of one true class.",
                 drawn(charts.confusion, scores, size=charts.confusion_size(count)),
-                count > charts.MOST_NUMBERED,
+                count > 5,
             ),
             Chart(
                 "Calibration",
@@ -102,6 +130,7 @@ def _target_section(results: Results, target: str) -> Section:
                 drawn(charts.answered, scores),
             ),
         ]
+        tables.append(worst_clips(target, clips))
         tables.append(breakdown("Clips by class", target, scores["classes"]))
         tables += [breakdown(f"Clips by {c}", c, parts) for c, parts in scores["by"].items()]
     figures += [
@@ -128,29 +157,11 @@ def _distance_charts(results: Results, distances: Distances) -> Iterator[Chart]:
         yield Chart(
             "Speakers",
             note,
-            svg(charts.scatter, umap(vectors.to_numpy()), list(labels), size=HALF_MAP_SIZE),
+            svg(charts.scatter, umap(vectors.to_numpy()), list(labels), size=(4, 3.6)),
         )
-    if distances.sites is None or "latitude" not in table:
-        return
-    homes: pd.DataFrame = table.dropna(subset=POSITION).drop_duplicates("site").set_index("site")
-    sites = distances.sites.index.intersection(homes.index)
-    sites = sites[spread_over(len(sites), MOST_POINTS)]
-    if len(sites) >= FEWEST_POINTS:
-        positions = homes.loc[sites, POSITION].to_numpy()
-        points = maps.classical_scaling(distances.sites.loc[sites, sites].to_numpy())
-        note = (
-            "Sites, clustered by acoustic distance alone. Equipment can also make sites sound "
-            "alike."
-        )
-        yield Chart(
-            "Dialect areas, without labels",
-            note,
-            svg(maps.areas, positions, points, size=HALF_MAP_SIZE),
-        )
-        for axis, name in enumerate(("first", "second")):
-            note = f"Multidimensional scaling, {name} axis: sites of one colour are alike on it."
-            yield Chart(
-                f"The {name} acoustic dimension",
-                note,
-                svg(maps.continuum, positions, points[:, axis], size=HALF_MAP_SIZE),
-            )
+
+
+def _positions(results: Results, distances: Distances | None) -> Array | None:
+    tables = results.answers, *([distances.table] if distances else [])
+    positions = pd.concat(table.reindex(columns=POSITION) for table in tables).dropna().to_numpy()
+    return positions if len(positions) else None

@@ -1,18 +1,22 @@
 """Puts an explanation's page together."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from isogloss.base.threads import parallel
 from isogloss.base.wording import counted
+from isogloss.corpus.corpus import POSITION
 from isogloss.explanation.explainer import GRADIENTS, OCCLUSION, SHARES, Explained
 from isogloss.explanation.explanation import Explanation
 from isogloss.explanation.folds import HEARD, NEW, REFITTED, UNLABELLED
 from isogloss.explanation.units import TellingUnit
 from isogloss.report import maps
-from isogloss.report.drawing import svg
-from isogloss.report.listening import snippet, view_of
+from isogloss.report.listening import played_span, sound_named, view_of
+from isogloss.report.map import basemap_script
+from isogloss.report.sound import stretch
 from isogloss.report.tables import Table
 from isogloss.report.templates import TEMPLATES
 
@@ -38,6 +42,8 @@ def render_explanation(explanation: Explanation) -> str:
     errors = [clip.attribution.error for clip in answered if clip.attribution]
     check = f" The parts miss the score by at most {max(errors, default=0):.2%}."
     places = explanation.places if len(answered) <= MOST_CLIPS else None
+    positions = [u.sites[POSITION].to_numpy() for u in explanation.units if u.sites is not None]
+    positions += [places.positions] if places else []
     return TEMPLATES.get_template("explanation.html").render(
         name=f"What decided the {explanation.target}",
         about=f"An isogloss explanation of {counted(len(explanation.clips), 'clip')}.",
@@ -45,8 +51,13 @@ def render_explanation(explanation: Explanation) -> str:
         has_voices=any(clip.peaks for clip in answered),
         tables=list(explanation_tables(explanation)) if len(explanation.clips) > 1 else [],
         marker_note=marker_note(explanation) if len(explanation.clips) > 1 else "",
-        units=list(parallel(_unit, explanation.units)),
-        views=list(parallel(partial(view_of, places=places), _shown(answered))),
+        units=list(parallel(partial(_unit, falls_on=explanation.falls_on), explanation.units)),
+        views=list(
+            parallel(
+                partial(view_of, places=places, falls_on=explanation.falls_on), _shown(answered)
+            )
+        ),
+        basemap=basemap_script(np.vstack(positions) if positions else None),
         count=len(answered),
         unanswered=[clip.prediction for clip in explanation.clips if not clip.attribution],
     )
@@ -66,12 +77,15 @@ def marker_note(explanation: Explanation) -> str:
 
 def explanation_tables(explanation: Explanation) -> Iterator[Table]:
     for kind, own in explanation.markers.groupby("kind"):
-        form = "{} ({:.3f})" if kind == "word" else "{} ({:.0%})"
+        form = "{} ({:.3f})" if kind == "word" else "{}: {:.0%}"
         measure = "mean share of the score" if kind == "word" else "how often it holds a peak"
         rows = [
             [
                 str(dialect),
-                ", ".join(map(form.format, best["marker"], best["strength"], strict=True)),
+                "; ".join(
+                    form.format(sound_named(row.marker, explanation.falls_on), row.strength)
+                    for row in best.itertuples()
+                ),
             ]
             for dialect, best in own.groupby("dialect")
         ]
@@ -99,6 +113,7 @@ def _shown(clips: list[Explained]) -> list[Explained]:
     if len(clips) <= MOST_CLIPS:
         return clips
     seen: dict[str, list[Explained]] = {}
+    clips = [clip for clip in clips if clip.words] or clips
     for clip in sorted(clips, key=lambda clip: -clip.attribution.score if clip.attribution else 0):
         own = seen.setdefault(clip.answer, [])
         if len(own) < MOST_CLIPS and (
@@ -111,12 +126,15 @@ def _shown(clips: list[Explained]) -> list[Explained]:
     ]
 
 
-def _unit(unit: TellingUnit) -> dict[str, Any]:
+def _unit(unit: TellingUnit, falls_on: Mapping[str, str]) -> dict[str, Any]:
     examples = {
-        dialect: [(example.speaker, snippet(example.clip, example.time_s)) for example in own]
+        dialect: [(one, stretch(one.clip, *played_span(one.time_s, one.said))) for one in own]
         for dialect, own in unit.examples.items()
     }
-    chart = (
-        None if unit.sites is None else svg(maps.isogloss, unit.sites, unit.marks, size=(5.2, 4))
-    )
-    return {"name": unit.name, "marks": unit.marks, "examples": examples, "map": chart}
+    return {
+        "name": unit.name,
+        "falls_on": falls_on.get(unit.name),
+        "marks": unit.marks,
+        "examples": examples,
+        "map": None if unit.sites is None else maps.isogloss(unit.sites, unit.name, unit.marks),
+    }

@@ -11,6 +11,7 @@ import pandas as pd
 import shapely
 from contourpy import contour_generator
 
+from isogloss.base.arrays import Array
 from isogloss.base.errors import InputError
 from isogloss.base.files import whole_file
 from isogloss.corpus.corpus import COORDINATES
@@ -40,7 +41,7 @@ def geojson(model: Model, predictions: Prediction | Iterable[Prediction]) -> Jso
         features += [
             _feature(shapely.Point(place.longitude, place.latitude), {**facts, "kind": "place"}),
             _feature(
-                _region(head, place),
+                region(head, place),
                 {
                     **facts,
                     "kind": "region",
@@ -90,19 +91,24 @@ def write_geojson(collection: Json, path: Path) -> None:
         file.write(msgspec.json.encode(collection))
 
 
-def _region(head: PlaceHead, place: Place) -> Any:
-    """Cut at the date line, as the format demands."""
-    surface = head.surface
+def region(head: PlaceHead, place: Place, edge_density: float | None = None) -> Any:
     # The density falls off steeply, so the contour is drawn on its logarithm.
-    heights = np.log(head.map_of(place) / place.region.edge_density + 1e-30)
-    contours = contour_generator(
-        surface.longitudes, surface.latitudes, heights, fill_type="OuterOffset"
-    )
-    polygons = []
-    for points, offsets in zip(*contours.filled(-1e-3, np.inf), strict=True):
+    heights = np.log(head.map_of(place) / (edge_density or place.region.edge_density) + 1e-30)
+    return area_between(head.surface.longitudes, head.surface.latitudes, heights, -1e-3, np.inf)
+
+
+def area_between(x: Array, y: Array, heights: Array, low: float, high: float) -> Any:
+    """Cut at the date line, as the format demands."""
+    contours, polygons = contour_generator(x, y, heights, fill_type="OuterOffset"), []
+    for points, offsets in zip(*contours.filled(low, high), strict=True):
         shell, *holes = np.split(points, offsets[1:-1])
         polygons.append(shapely.make_valid(shapely.Polygon(shell, holes)))
-    whole, world = shapely.union_all(polygons), shapely.box(-180, -90, 180, 90)
+    return on_globe(shapely.union_all(polygons))
+
+
+def on_globe(whole: Any) -> Any:
+    """The polygons of a shape whose longitudes may pass 180."""
+    world = shapely.box(-180, -90, 180, 90)
     turned = (shapely.affinity.translate(whole, turn) & world for turn in (-360, 0, 360))
     parts = shapely.get_parts(shapely.union_all(list(turned), grid_size=1e-5))
     return shapely.orient_polygons(

@@ -139,7 +139,7 @@ def _chart(outcome: Outcome, feature: str) -> Chart:
     return Chart(
         _name(feature),
         "Before (the top boxes), and measured again after each change.",
-        svg(_boxes, feature, samples, len(before), size=(5.6, 3.2)),
+        svg(_boxes, feature, samples, len(before), size=(4.6, 3.2)),
     )
 
 

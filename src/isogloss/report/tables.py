@@ -1,11 +1,12 @@
 """Tables of scores as text, for the report and the terminal."""
 
 import textwrap
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import pandas as pd
 
-from isogloss.corpus.corpus import COORDINATES
+from isogloss.corpus.corpus import COORDINATES, POSITION
 from isogloss.evaluation.scores import LEVELS, Scores
 from isogloss.evaluation.verdicts import kilometres
 
@@ -35,6 +36,8 @@ class Table(NamedTuple):
     title: str
     header: list[str]
     rows: list[list[str]]
+    note: str = ""
+    audio: Sequence[str] = ()  # for each row
 
 
 def marked(table: Table, caveat: str) -> Table:
@@ -42,7 +45,7 @@ def marked(table: Table, caveat: str) -> Table:
     if not caveat:
         return table
     header = [f"{table.header[0]} (random split)", *table.header[1:]]
-    return Table(table.title and f"{table.title}. {caveat}", header, table.rows)
+    return table._replace(title=table.title and f"{table.title}. {caveat}", header=header)
 
 
 def formatted(measure: str, value: float) -> str:
@@ -96,20 +99,43 @@ def breakdown(title: str, column: str, parts: dict[str, Scores]) -> Table:
     return Table(title, [column, *(MEASURES[measure] for measure in measures)], rows)
 
 
-def worst_errors(target: str, clips: pd.DataFrame) -> Table:
-    """One clip a speaker: the surest mistakes, or the furthest."""
+def ranked_sites(speakers: pd.DataFrame) -> pd.DataFrame:
+    """By their speakers' mean error, the worst first."""
+    facts = {"speakers": ("row", "nunique"), "error_km": ("error_km", "mean")}
+    sites = speakers.groupby("site").agg(**facts, **{axis: (axis, "first") for axis in POSITION})
+    return sites.sort_values("error_km", ascending=False, kind="stable")
+
+
+def worst_speakers(target: str, speakers: pd.DataFrame) -> Table:
+    """Each is judged on all their clips: the furthest off, or the surest mistakes."""
     if target == COORDINATES:
-        order, true, said = "error_km", "site", "nearest_site"
+        measure, true, said, names = "error_km", "site", "nearest_site", ["Placed near", "Error"]
     else:
-        order, true, said = f"{target}_confidence", target, f"{target}_predicted"
-        clips = clips[clips[true] != clips[said]]
-    worst = clips.sort_values(order, ascending=False).drop_duplicates("speaker").head(WORST)
+        measure, true, said = f"{target}_confidence", target, f"{target}_predicted"
+        speakers, names = speakers[speakers[true] != speakers[said]], ["Predicted", "Confidence"]
+    means = speakers.assign(_mean=speakers.groupby("row")[measure].transform("mean"))
+    worst = means.sort_values(["_mean", measure], ascending=False).drop_duplicates("row")
     rows = [
-        [_clip_name(row), row["speaker"], row[true], row[said], formatted(order, row[order])]
-        for _, row in worst.iterrows()
+        [row["speaker"], row[true], row[said], formatted(measure, row["_mean"])]
+        for _, row in worst.head(WORST).iterrows()
     ]
-    last = ["Placed near", "Error"] if target == COORDINATES else ["Predicted", "Confidence"]
-    return Table("The worst errors", ["Clip", "Speaker", "True", *last], rows)
+    note = "Each is judged on all their clips together, as in speakers.csv."
+    if speakers["run"].nunique() > 1:
+        note += " The figure is the mean over the runs, and the answer is that of the worst run."
+    return Table("The speakers with the worst errors", ["Speaker", "True", *names], rows, note)
+
+
+def worst_clips(target: str, clips: pd.DataFrame) -> Table:
+    """The surest mistakes, one a speaker. A wrong label or a second voice shows here."""
+    sure, said = f"{target}_confidence", f"{target}_predicted"
+    wrong = clips[clips[target] != clips[said]].sort_values(sure, ascending=False)
+    rows = [
+        [_clip_name(row), row["speaker"], row[target], row[said], formatted(sure, row[sure])]
+        for _, row in wrong.drop_duplicates("speaker").head(WORST).iterrows()
+    ]
+    return Table(
+        "The surest wrong clips", ["Clip", "Speaker", "True", "Predicted", "Confidence"], rows
+    )
 
 
 def _clip_name(row: pd.Series) -> str:

@@ -1,7 +1,7 @@
 """Scores a recipe on speakers that it has not heard."""
 
 import platform
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from html import escape
@@ -11,6 +11,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from isogloss.audio.clip import Clip
+from isogloss.base import hub
 from isogloss.base.errors import Finding, InputError
 from isogloss.base.files import PathLike, require_replaceable, whole_folder
 from isogloss.base.progress import tell
@@ -42,6 +44,7 @@ class Evaluation(Results):
     """Its tables are DataFrames, and a notebook shows it as its report."""
 
     distances: Callable[[], Distances | None]  # measured only when a report needs it
+    clips: Mapping[str, Sequence[Clip]]  # by speaker
 
     @property
     def scores(self) -> pd.DataFrame:
@@ -67,18 +70,19 @@ class Evaluation(Results):
     def findings(self) -> list[Finding]:
         return self.summary.findings
 
-    def report(self) -> str:
-        """The report, as one page of HTML that needs no network."""
+    def report(self, *, with_audio: bool = False) -> str:
+        """One page of HTML that needs no network. `with_audio` adds the worst speakers' voices."""
         from isogloss.report.evaluation import render_report
 
-        return render_report(self, self.distances())
+        return render_report(self, self.distances(), self.clips if with_audio else {})
 
-    def save(self, folder: PathLike) -> None:
+    def save(self, folder: PathLike, *, with_audio: bool = False) -> None:
         from isogloss.report.geojson import write_errors
+        from isogloss.report.templates import write_report
 
         with whole_folder(Path(folder), "evaluation") as draft:
             write_results(self, draft)
-            (draft / "report.html").write_text(self.report(), "utf-8")
+            tell(write_report(self.report(with_audio=with_audio), draft, Path(folder)))
             if distances := self.distances():
                 distances.write(draft)
             if "error_km" in self.answers:
@@ -107,9 +111,11 @@ def evaluate(
     curves: str | Sequence[str] = (),
     encoder: PathLike | None = None,
     adapt: bool = False,
+    seed: int | None = None,
     device: str = "auto",
     cluster: str | None = None,
     out: PathLike | None = None,
+    with_audio: bool = False,
 ) -> Evaluation:
     """Cross-validate on `corpus`, or train on it and score on `test`.
 
@@ -117,7 +123,9 @@ def evaluate(
     """
     corpus, test = as_corpus(corpus), None if test is None else as_corpus(test)
     columns = set(corpus.table) & set((corpus if test is None else test).table)
-    recipe = for_device(recipe_for(corpus.name, columns, recipe, encoder, adapt=adapt), device)
+    recipe = for_device(
+        recipe_for(corpus.name, columns, recipe, encoder, adapt=adapt, seed=seed), device
+    )
     curves = choose_curves(curves, recipe.needs_audio)
     if test is not None and not targets:
         targets = [name for name in corpus.choose_targets() if name in test.choose_targets()]
@@ -183,6 +191,10 @@ def evaluate(
             ),
             recipe=recipe,
             fitted=fitted,
+            revisions={
+                name: hub.version(name) for name in recipe.models if not Path(name).exists()
+            },
+            sites=len(set(table.get("site", ())) - {""}),
             versions={
                 "python": platform.python_version(),
                 **{name: version(name) for name in _libraries(recipe)},
@@ -196,9 +208,13 @@ def evaluate(
                 measure_distances(features, recipe) if enough and recipe.has_sound_units else None
             )
 
-        evaluation = Evaluation(summary, plan.in_given_order(answers), distances)
+        heard = table[features.usable & recipe.needs_audio].groupby("speaker").groups
+        clips = {
+            str(name): [features.entries[row].clip for row in rows] for name, rows in heard.items()
+        }
+        evaluation = Evaluation(summary, plan.in_given_order(answers), distances, clips)
         if out is not None:
-            evaluation.save(out)
+            evaluation.save(out, with_audio=with_audio)
     return evaluation
 
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ import pandas as pd
 
 from isogloss.asr.formats import in_a_row
 from isogloss.asr.words import Word
-from isogloss.base.errors import Finding, InputError
+from isogloss.base.errors import InputError
 from isogloss.base.files import (
     PathLike,
     require_replaceable,
@@ -28,13 +29,16 @@ from isogloss.corpus.given import Given, sort_out
 from isogloss.corpus.links import annotation_beside
 from isogloss.corpus.tables import write_csv
 from isogloss.diarization.writing import write_textgrid
-from isogloss.explanation.explainer import Explained, Explainer
+from isogloss.explanation.explainer import NAMED_PEAKS, Explained, Explainer
 from isogloss.explanation.explanation import Explanation
 from isogloss.explanation.folds import HEARD, NEW, REFITTED, has_heard, refitted
 from isogloss.explanation.phones import PhoneFinder
+from isogloss.explanation.words import WordFinder
 from isogloss.model.model import Model, load
+from isogloss.recipe.settings import DEFAULT_RECOGNISER
 
 KIND = "explanation"
+MOST_RECOGNISED = 24  # clips, since recognising one takes thirty times as long as explaining it
 
 
 def explain(
@@ -48,6 +52,8 @@ def explain(
     steps: int = 50,
     phones: PathLike | None = None,
     phone_tier: str | None = None,
+    recogniser: PathLike | None = DEFAULT_RECOGNISER,
+    language: str | None = None,
     by: str | Sequence[str] = (),
     channel: int | str | None = None,
     out: PathLike | None = None,
@@ -74,7 +80,9 @@ def explain(
             )
             first = make(models[0])
             explainers = [make(one, like=first) for one in models]
-    rows = table.reindex(columns=["speaker", "site", *POSITION, "annotation", "text"])
+    rows = table.reindex(columns=["speaker", "site", *POSITION, "annotation", "text", "item"])
+    words = WordFinder(os.fspath(recogniser) if recogniser else None, language)
+    recognised = _sample(table, explainer.target)
     reads = model.reads(corpus) and "text" in table
     clips = [] if reads else corpus.clips()
 
@@ -85,13 +93,29 @@ def explain(
         clip = clips[row.Index]
         beside = row.annotation if isinstance(row.annotation, str) else ""
         annotation = beside or annotation_beside(str(clip.audio))
-        return own.explain(clip, Path(annotation) if annotation else None, row.speaker or None)
+        path, speaker = Path(annotation) if annotation else None, row.speaker or None
+        if not (found := own.explain(clip, path, speaker)).peaks:
+            return found
+        said = next((cell for cell in (row.item, row.text) if isinstance(cell, str) and cell), "")
+        source, turns = words.from_corpus(clip, found.duration_s, path, speaker, said)
+        if not turns and row.Index in recognised:
+            said = row.text if isinstance(row.text, str) and row.text else said
+            moments_s = [peak.time_s for peak in found.peaks[:NAMED_PEAKS]]
+            source, turns = words.listen(clip, found.duration_s, said, moments_s)
+        return replace(found, words=turns, words_from=source)
 
     found = track(parallel(one, rows.itertuples()), "Explaining", len(rows))
     explanation = Explanation.of(explainer, found, table, by, basis)
     if out is not None:
         save_explanation(explanation, Path(out))
     return explanation
+
+
+def _sample(table: pd.DataFrame, target: str) -> set[int]:
+    """What the recogniser hears: a clip of each speaker in turn, from every class alike."""
+    table = table.assign(_clip=table.groupby("speaker").cumcount(), _class=table.get(target, ""))
+    table = table.assign(_turn=table.groupby(["_class", "_clip"], dropna=False).cumcount())
+    return set(table.sort_values(["_clip", "_turn"], kind="stable").index[:MOST_RECOGNISED])
 
 
 def _joined(audio: Given, text: str | None, channel: int | str | None) -> Corpus:
@@ -110,12 +134,13 @@ def _joined(audio: Given, text: str | None, channel: int | str | None) -> Corpus
 
 def save_explanation(explanation: Explanation, folder: Path) -> None:
     from isogloss.report.explanation import render_explanation
+    from isogloss.report.templates import write_report
 
     recordings: dict[str, list[Explained]] = {}
     for clip in (clip for clip in explanation.clips if clip.peaks):
         recordings.setdefault(str(clip.prediction.path), []).append(clip)
     with whole_folder(folder, KIND) as draft:
-        (draft / "report.html").write_text(render_explanation(explanation), "utf-8")
+        findings = write_report(render_explanation(explanation), draft, folder)
         write_csv(explanation.peaks, draft / "peaks.csv")
         write_csv(explanation.markers, draft / "markers.csv")
         write_json(
@@ -125,12 +150,7 @@ def save_explanation(explanation: Explanation, folder: Path) -> None:
         for stem, clips in zip(distinct_stems(recordings), recordings.values(), strict=True):
             (draft / "textgrids").mkdir(exist_ok=True)
             _write_tiers(clips, draft / "textgrids" / f"{stem}.TextGrid")
-    if recordings:
-        message = (
-            f"{folder / 'report.html'} holds people's voices. Share it only as you would the "
-            "recordings."
-        )
-        tell([Finding("voices", message)])
+    tell(findings)
 
 
 def _write_tiers(clips: Sequence[Explained], path: Path) -> None:

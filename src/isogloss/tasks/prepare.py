@@ -34,6 +34,7 @@ from isogloss.diarization.recordings import Recording, recordings_of
 from isogloss.diarization.speaker_embedding import speaker_embedding
 from isogloss.diarization.speakers import Cut, found_speakers, marked_speakers
 from isogloss.report.interviews import render_interviews
+from isogloss.report.templates import write_report
 
 MOST_PEOPLE = 20
 
@@ -103,7 +104,7 @@ def prepare(
             if h.scan.note
         ]
         page = render_interviews(cuts, out, [*failures, *flaws, *findings])
-        (draft / "report.html").write_text(page, "utf-8")
+        write_report(page, draft, out)
     findings += tell([*failures, *flaws, *doubt_findings(cuts)])
     prepared = read_corpus(out / "corpus.csv", no_speakers=not corpus.has_speakers)
     without_turns = sum(finding.kind == "no-turns" for finding in corpus.findings)

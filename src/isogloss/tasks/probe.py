@@ -39,6 +39,7 @@ def probe(
     length: float = 10,
     pitch_range: Range | None = None,
     encoder: PathLike | None = None,
+    seed: int | None = None,
     device: str = "auto",
     cluster: str | None = None,
     out: PathLike | None = None,
@@ -49,7 +50,7 @@ def probe(
     """
     require_praat("The probe")
     corpus = as_corpus(corpus)
-    recipe = recipe_for(corpus.name, corpus.table.columns, recipe, encoder)
+    recipe = recipe_for(corpus.name, corpus.table.columns, recipe, encoder, seed=seed)
     (target,), chosen = corpus.choose_targets(target), _choose(features)
     if not recipe.needs_audio:
         raise InputError(

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from importlib.metadata import version
 from typing import Annotated, Any
 
 import anyio
 import msgspec
-from fastapi import FastAPI, File, Form, Query, Request, UploadFile
-from fastapi.responses import HTMLResponse, JSONResponse
+from fastapi import FastAPI, File, Form, HTTPException, Query, Request, UploadFile
+from fastapi.responses import FileResponse, HTMLResponse, JSONResponse
 
 from isogloss.audio.clip import AudioError, Samples
 from isogloss.audio.decode import TooLong, read_stream
@@ -104,8 +105,17 @@ def create_app(
     async def page_about() -> HTMLResponse:
         return HTMLResponse(page.about)
 
+    @app.get("/page/sample", include_in_schema=False)
+    async def page_sample(name: str) -> FileResponse:
+        if name not in page.samples:
+            raise HTTPException(404, "There is no such sample.")
+        return FileResponse(page.samples[name])
+
     @app.post("/page/answer", include_in_schema=False)
-    async def page_answer(audio: Audio = None, text: Text = None) -> HTMLResponse:
-        return HTMLResponse(await work(page.answer, audio, text))
+    async def page_answer(
+        audio: Audio = None, text: Text = None, anyway: bool = False, words: bool = False
+    ) -> JSONResponse:
+        job = partial(page.answer, min_familiarity=0 if anyway else MIN_FAMILIARITY, words=words)
+        return JSONResponse(await work(job, audio, text))
 
     return app

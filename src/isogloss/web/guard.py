@@ -21,6 +21,7 @@ HEADERS = {
     "Content-Security-Policy": "frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
 }
+PROXY = "Behind a proxy, start it with a token."
 TOO_LARGE = (
     f"The upload is larger than {MOST_BYTES / 1e6:g} MB. Send a shorter or a compressed file."
 )
@@ -28,9 +29,12 @@ TOO_LARGE = (
 
 class Guard:
     def __init__(self, app: ASGIApp, token: str | None, loopback: str | None) -> None:
-        """With a `loopback` address, no other name may lead here: a page could rebind it."""
+        """With a `loopback` address, no other name may lead here: a page could rebind it.
+
+        Such a page would still lack the token, so with one, a proxy's name may.
+        """
         self._app, self._token, self._busy = app, token, 0
-        self._hosts = None if loopback is None else {*LOOPBACK, loopback.strip("[]")}
+        self._hosts = None if loopback is None or token else {*LOOPBACK, loopback.strip("[]")}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -58,9 +62,15 @@ class Guard:
         headers = Headers(scope=scope)
         host, origin = headers.get("host", ""), headers.get("origin")
         if self._hosts and _name(host) not in self._hosts:
-            return 403, "This server answers only as localhost or 127.0.0.1."
-        if origin is not None and origin not in (f"http://{host}", f"https://{host}"):
-            return 403, "Pages from other sites may not use this server."
+            return 403, f"This server answers only as localhost or 127.0.0.1. {PROXY}"
+        # A proxy may change the host, so with a token the browser's own word counts too.
+        is_own = self._token and headers.get("sec-fetch-site") == "same-origin"
+        if (
+            origin is not None
+            and origin not in (f"http://{host}", f"https://{host}")
+            and not is_own
+        ):
+            return 403, f"Pages from other sites may not use this server. {PROXY}"
         if self._token and scope["path"] not in OPEN_PATHS:
             given = headers.get("authorization", "").encode("latin-1")
             if not secrets.compare_digest(given, f"Bearer {self._token}".encode()):
