@@ -13,9 +13,13 @@ REVISIONS = {
     "openai/whisper-large-v3-turbo": "41f01f3fe87f28c78e2fbf8b568835947dd65ed9",
     "openai/whisper-small": "973afd24965f72e36ca33b3055d56a652f456b4d",
 }
+LONGEST_WAIT_S = 2_000_000
 
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")  # or transformers asks a web service
+# Some mirrors ask for an endless wait, but the hub's client overflows on more than 24 days.
+if int(os.environ.get("HF_HUB_ETAG_TIMEOUT") or 0) > LONGEST_WAIT_S:
+    os.environ["HF_HUB_ETAG_TIMEOUT"] = str(LONGEST_WAIT_S)
 
 
 def version(name: str) -> str:
