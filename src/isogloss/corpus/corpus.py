@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ import pandas as pd
 from isogloss.audio.clip import Clip, FileContent, Samples
 from isogloss.base.arrays import Array
 from isogloss.base.errors import Finding, InputError
+from isogloss.base.marks import ITEMS
 from isogloss.base.names import as_list, composed
 from isogloss.base.wording import listing
 
@@ -24,7 +26,10 @@ DOUBT = "place_doubt"  # on a sheet that `locate` wrote: why a person should che
 TOGETHER = "held_out_with"  # speakers who share a value stay on one side of every split
 LOCATED = ["place_found", DOUBT, "place_candidates"]
 MICROPHONES = "_microphones"  # while a corpus is read: a recording's files, one on each line
+DIFFERENCES = "_differences"  # of a ready table: the site's own column, and then its row
 NOT_LABELS = {
+    DIFFERENCES,
+    ITEMS,
     "path",
     "start",
     "end",
@@ -49,6 +54,7 @@ class Corpus:
     findings: tuple[Finding, ...] = ()
     in_memory: Mapping[str, FileContent | Samples] = field(default_factory=dict)  # by `path`
     unnamed: frozenset[str] = frozenset()  # speakers who only stand for their recordings
+    outline: tuple[Any, ...] = ()  # the GeoJSON polygons that a KML sheet draws around the sites
 
     def __len__(self) -> int:
         return len(self.table)
@@ -114,6 +120,11 @@ class Corpus:
 
     def choose_targets(self, targets: str | Sequence[str] | None = None) -> list[str]:
         """The named targets, or else `dialect` and `coordinates`, whichever the corpus has."""
+        if DIFFERENCES in self.table:
+            raise InputError(
+                f"{self.name} holds only differences between sites, which cannot be learned from. "
+                "Give the transcriptions, or run `isogloss distances`."
+            )
         candidates = [*self.labels, *([COORDINATES] if "latitude" in self.table else [])]
         present = [name for name in candidates if is_known(self.table, name).any()]
         chosen = list(dict.fromkeys(column_name(name) for name in as_list(targets or ())))

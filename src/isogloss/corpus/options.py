@@ -3,6 +3,7 @@
 import codecs
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 from isogloss.base.errors import Finding, InputError
 
@@ -15,6 +16,7 @@ class ReadOptions:
     encoding: str | None = None  # of the files that are not in Unicode
     pattern: str | None = None
     findings: list[Finding] = field(default_factory=list)
+    outlines: list[Any] = field(default_factory=list)  # GeoJSON polygons around the sites
 
     def __post_init__(self) -> None:
         try:

@@ -95,7 +95,13 @@ def read_corpus(
     findings += more
     if faults := [finding for finding in findings if finding.kind == FAULT and strict]:
         raise InputError("\n".join(abridged(faults)))
-    return Corpus(table, name, tuple(dict.fromkeys(findings)), unnamed=unnamed)
+    return Corpus(
+        table,
+        name,
+        tuple(dict.fromkeys(findings)),
+        unnamed=unnamed,
+        outline=tuple(options.outlines),
+    )
 
 
 def as_corpus(source: Corpus | Source, *, interviews: bool = False, strict: bool = True) -> Corpus:

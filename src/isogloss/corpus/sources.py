@@ -12,7 +12,7 @@ from isogloss.base.names import on_disk
 from isogloss.corpus.corpus import ORIGIN
 from isogloss.corpus.error_cells import without_errors
 from isogloss.corpus.folders import read_folder
-from isogloss.corpus.formats import common_voice
+from isogloss.corpus.formats import common_voice, gabmap
 from isogloss.corpus.formats.registry import ANNOTATIONS, TABLES, format_module, is_annotation
 from isogloss.corpus.layouts import files_under, index_files, is_recording, passed_over
 from isogloss.corpus.options import ReadOptions
@@ -58,6 +58,11 @@ def read_source(
         table = rename(found, options.columns).assign(recording=found["recording"])
     elif path.suffix.lower() in ANNOTATIONS:
         raise InputError(f"{path} is no transcript in TEI, with `<u>` elements. Export it as one.")
+    elif (atlas := gabmap.read(path, options)) is not None:
+        table = atlas
+        if not sheets and (kml := gabmap.kml_beside(path)):
+            options.note("kml", f"The sites' places are from {kml}. --sheet names another file.")
+            sheets = [kml]
     else:
         table, others = _listed(path, path.parent, options)
     table = with_fields(table, options) if options.pattern else table

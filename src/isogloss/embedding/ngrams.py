@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from isogloss.base.arrays import Array, Arrays, spread_over
+from isogloss.base.marks import FIRST_MARK, MARK
 from isogloss.features.windows import WindowFeatures, spelled
 
 if TYPE_CHECKING:  # one file's prediction must not wait for pandas to load
@@ -81,7 +82,9 @@ class NgramPooling:
             room = np.repeat(np.cumsum(sizes), sizes) - np.arange(sum(sizes))
             places[np.arange(self.lengths[0], self.lengths[1] + 1)[:, None] > room] = self.size
         np.add.at(counts, places.ravel(), np.float32(1))
-        (each,) = hashed("".join(text.replace(" ", "") or " " for text in texts), (1, 1))
+        (each,) = hashed(
+            "".join(MARK.sub("", text).replace(" ", "") or " " for text in texts), (1, 1)
+        )
         letters = np.bincount(each >> BITS - LETTER_BITS, minlength=2**LETTER_BITS)
         return {"ngrams": counts[:-1], "letters": letters}
 
@@ -131,10 +134,15 @@ def texts_by_speaker(features: FeatureSet, entries: Sequence[tuple[int, Entry]])
 
 def hashed(text: str, lengths: tuple[int, ...]) -> Array:
     letters = np.frombuffer(text.encode("utf-32-le", "replace"), np.uint32).astype(np.uint64)
-    hashes = np.zeros((lengths[1], len(letters)), np.uint64)
+    hashes, items = np.zeros((lengths[1], len(letters)), np.uint64), None
+    if (is_mark := letters >= FIRST_MARK).any():  # a mark makes the letters after it its item's own
+        items = letters[np.maximum.accumulate(np.arange(len(letters)) * is_mark)]
+        letters = np.where(is_mark, ord(" "), letters) + (items << np.uint64(21))
     running = np.zeros_like(letters)
     for length in range(min(lengths[1], len(letters))):
         running = (running[: len(letters) - length] + letters[length:]) * MIXER
         hashes[length, : len(running)] = running
+        if items is not None:
+            hashes[length, : len(running)] *= items[: len(running)] == items[length:]
         running ^= running >> np.uint64(29)
     return (hashes[lengths[0] - 1 :] >> np.uint64(64 - BITS)).astype(np.intp)

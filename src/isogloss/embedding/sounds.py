@@ -47,7 +47,8 @@ class SoundPooling:
         """On a sample of these clips' windows. A stack has one a layer, the highest first."""
         windows = _sample(features, entries, recipe)
         layers = windows[0].layers
-        sets = [recipe.encoder.layers or layers]
+        named = recipe.encoder.layers  # unless they count from the last, or are still to be chosen
+        sets = [named if named and set(named) <= set(layers) else layers]
         if recipe.stacks:
             sets = [(n,) for n in sorted(layers, key=lambda n: (n // PER_ENCODER, -n))]
         return list(parallel(lambda own: cls._of([w.only(own) for w in windows], recipe), sets))

@@ -20,7 +20,7 @@ from isogloss.explanation.attribution import Attribution
 from isogloss.explanation.phones import PhoneFinder, Sounds
 from isogloss.explanation.shares import leaning_directions, share_out
 from isogloss.explanation.words import said_at
-from isogloss.features.windows import WindowFeatures, text_windows
+from isogloss.features.windows import WindowFeatures
 from isogloss.heads.head import Label
 from isogloss.model.model import UNBIASED, Model
 from isogloss.model.prediction import Prediction, PredictOptions
@@ -150,7 +150,7 @@ class Explainer:
 
     def explain_text(self, text: str, speaker: str | None = None, **options: Any) -> Explained:
         prediction = replace(self.model.predict_text(text, **options), speaker=speaker)
-        features = text_windows(self.model.embedder.as_learned(text))
+        features = self.model.text_windows(text)
         return self._explain(prediction, Embedding(self.model.embedder, features), features, [])
 
     def _explain(

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from isogloss.base.arrays import Array, Arrays
+from isogloss.base.marks import MARK
 from isogloss.embedding.embedder import Embedder, Embedding
 from isogloss.embedding.ngrams import NgramPooling
 from isogloss.embedding.sounds import OFFSET_PRIOR, SoundPooling
@@ -142,5 +143,5 @@ def _word_shares(
         for word in re.finditer(r"[^ ]+", text):
             start, end = word.span()
             share = letters[start:end].sum() + (letters[start - 1] + letters[end]) / 2
-            words.append((word[0], float(share)))
+            words.append((MARK.sub("", word[0]), float(share)))
     return words

@@ -16,7 +16,7 @@ from isogloss.heads.places import Site
 from isogloss.heads.ridge import Solution
 from isogloss.recipe.settings import PlaceMethod
 
-MOST_SITES = 600  # beyond this, neighbouring sites share a place on the map
+MOST_SITES = 700  # beyond this, neighbouring sites share a place on the map
 LANDMARKS = 50
 
 type Calibration = LabelCalibration | PlaceCalibration

@@ -26,3 +26,4 @@ class Card(Struct, frozen=True):
     targets: dict[str, TargetCard]
     epochs: list[Epoch]  # a network's losses
     findings: list[Finding]
+    items: list[str] = []  # of the word list that it learned from

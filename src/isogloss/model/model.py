@@ -16,13 +16,14 @@ from isogloss.audio.inspection import Inspection
 from isogloss.base.arrays import Array
 from isogloss.base.errors import Finding, InputError
 from isogloss.base.files import PathLike, Paths
-from isogloss.base.names import as_list
+from isogloss.base.marks import ITEMS, typed_items
+from isogloss.base.names import as_list, folded
 from isogloss.base.progress import tell
 from isogloss.base.threads import parallel, single_threaded_blas
 from isogloss.base.wording import listing
 from isogloss.diarization.cleaning import INTERVIEWER
 from isogloss.embedding.embedder import Embedder, Embedding, Observer
-from isogloss.features.windows import NO_TEXT, text_windows
+from isogloss.features.windows import NO_TEXT, WindowFeatures, text_windows
 from isogloss.heads.familiarity import MIN_FAMILIARITY, Familiarity
 from isogloss.heads.head import Head, LabelHead
 from isogloss.heads.places import PlaceHead
@@ -163,7 +164,7 @@ class Model:
         from isogloss.corpus.reading import as_corpus
 
         corpus, options = (
-            as_corpus(corpus),
+            self.as_learned(as_corpus(corpus)),
             PredictOptions.of(self.labels, prior, min_confidence, min_familiarity),
         )
         with self.features(corpus, interviewers) as features, single_threaded_blas():
@@ -235,6 +236,24 @@ class Model:
         steps = (*embedder.cleaning, *[INTERVIEWER] * bool(interviewers))
         return features_of(corpus, cache, steps, embedder.window_s, interviewers)
 
+    def as_learned(self, corpus: Corpus) -> Corpus:
+        """A model of a word list takes each speaker's items together."""
+        from isogloss.corpus.items import gathered, items_of
+
+        if not self.card.items or ITEMS in corpus.table:
+            return corpus
+        corpus, known = gathered(corpus), set(map(folded, self.card.items))
+        given = items_of(corpus.table)
+        if unknown := [item for item in given if folded(item) not in known]:
+            message = (
+                f"The model does not know the items {listing(unknown)}. Name them as its corpus "
+                f"did: {listing(self.card.items)}."
+            )
+            if unknown == given:
+                raise InputError(message)
+            tell([Finding("unknown-items", message)])
+        return corpus
+
     def reads(self, corpus: Corpus) -> bool:
         """Whether it is the corpus's text that the model goes by, and not its audio."""
         listens = self.embedder.extractor and "path" in corpus.table
@@ -276,10 +295,14 @@ class Model:
     def _nothing(self) -> Array:
         return np.full(self.embedder.size, np.nan, np.float32)
 
+    def text_windows(self, text: str) -> list[WindowFeatures]:
+        text = typed_items(text, self.card.items) if self.card.items else text
+        return text_windows(self.embedder.as_learned(text))
+
     def _of_text(self, text: str) -> Embedding:
         if self.card.recipe.hears != "text":
             raise InputError("This model needs audio. Train one with `--recipe text`.")
-        return Embedding(self.embedder, text_windows(self.embedder.as_learned(text)))
+        return Embedding(self.embedder, self.text_windows(text))
 
     def _predict(
         self,

@@ -16,6 +16,7 @@ from isogloss.base.progress import tell
 from isogloss.base.wording import counted
 from isogloss.corpus.audit import audit
 from isogloss.corpus.corpus import Corpus, is_known
+from isogloss.corpus.items import as_learned, items_of
 from isogloss.corpus.labels import label_findings, require_learnable
 from isogloss.corpus.reading import as_corpus
 from isogloss.corpus.sources import Source
@@ -45,7 +46,7 @@ def train(
     cluster: str | None = None,
 ) -> Model:
     """Learn the targets: by default `dialect` and `coordinates`, whichever the corpus has."""
-    corpus = as_corpus(corpus)
+    corpus = as_learned(as_corpus(corpus))
     corpus = corpus.select(corpus.canonical_order())
     table, targets = corpus.table, corpus.choose_targets(targets)
     recipe = for_device(
@@ -93,6 +94,7 @@ def train(
         targets=result.targets,
         epochs=result.epochs,
         findings=findings,
+        items=items_of(table),
     )
     extractor = FeatureExtractor.build(result.recipe) if recipe.needs_audio else None
     if extractor and INTERVIEWER in cleaning:

@@ -11,10 +11,12 @@ import msgspec
 
 from isogloss.base.errors import InputError
 from isogloss.base.files import PathLike
+from isogloss.base.marks import ITEMS
 from isogloss.base.wording import listing
 from isogloss.recipe.settings import KNOWN_LAYERS, EncoderSettings, Recipe, Recognition
 
 BUILT_IN = Path(__file__).with_name("built_in")
+WORD_LIST_NGRAMS = (1, 3)  # its forms are short, and each n-gram belongs to one item
 
 
 type RecipeLike = Recipe | PathLike | Mapping[str, Any] | None
@@ -71,6 +73,8 @@ def recipe_for(
                 f"{corpus} has no `path` column, and this recipe needs audio. Add one, or use "
                 "the recipe `text` or `satla`."
             )
+        if ITEMS in columns and recipe.ngrams == Recipe().ngrams:
+            recipe = replace(recipe, ngrams=WORD_LIST_NGRAMS)
         return replace(recipe, hears="text", recognition=Recognition(), join=(), stack=False)
     if not recipe.needs_audio and "text" not in columns:
         raise InputError(

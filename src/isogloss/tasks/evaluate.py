@@ -18,6 +18,7 @@ from isogloss.base.files import PathLike, require_replaceable, whole_folder
 from isogloss.base.progress import tell
 from isogloss.corpus.audit import audit
 from isogloss.corpus.corpus import Corpus, is_known, target_columns
+from isogloss.corpus.items import gathered, is_word_list
 from isogloss.corpus.labels import RESERVED, require_learnable
 from isogloss.corpus.reading import as_corpus
 from isogloss.corpus.sources import Source
@@ -122,6 +123,8 @@ def evaluate(
     The arguments mean what the options of `isogloss evaluate` do.
     """
     corpus, test = as_corpus(corpus), None if test is None else as_corpus(test)
+    if is_word_list(corpus.table):
+        corpus, test = gathered(corpus), None if test is None else gathered(test)
     columns = set(corpus.table) & set((corpus if test is None else test).table)
     recipe = for_device(
         recipe_for(corpus.name, columns, recipe, encoder, adapt=adapt, seed=seed), device

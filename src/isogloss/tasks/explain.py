@@ -64,6 +64,7 @@ def explain(
     """
     model = model if isinstance(model, Model) else load(model)
     corpus = _joined(audio, text, channel)
+    corpus = corpus if text is not None else model.as_learned(corpus)
     table, by = corpus.table, corpus.choose_columns(by)
     if out is not None:
         require_replaceable(Path(out), KIND)

@@ -31,6 +31,8 @@ def read(path: Path, options: ReadOptions) -> list[pd.DataFrame]:
         raise InputError(f"{path} is damaged, or is no KML. Export it again.") from error
     # Beside points, areas and lines only outline the map.
     points = [feature for feature in features if (feature["geometry"] or {}).get("type") == "Point"]
+    areas = (feature["geometry"] for feature in features if points and feature["geometry"])
+    options.outlines.extend(area for area in areas if area["type"] == "Polygon")
     return [sites_of({"features": points or features}, path, options)]
 
 
