@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import isogloss
 from isogloss.audio.surroundings import Crowd, Room
-from isogloss.explanation.permutation import passing
+from isogloss.base.permutation import passing
 
 
 @pytest.fixture(scope="module")

@@ -14,9 +14,13 @@ TIMEOUT_S = 30.0  # for a block of audio, which usually takes under a second
 _idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
 
 
+def has_praat() -> bool:
+    return bool(find_spec("parselmouth") and find_spec("loky"))  # only its workers load Praat
+
+
 def require_praat(feature: str) -> None:
     with needs_extra(feature, "praat"):
-        if not (find_spec("parselmouth") and find_spec("loky")):  # only its workers load Praat
+        if not has_praat():
             raise ImportError("Praat is not installed")
 
 

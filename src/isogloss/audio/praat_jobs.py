@@ -7,7 +7,6 @@ import numpy as np
 from parselmouth import PraatError as PraatError
 from parselmouth import PraatWarning, Sound
 from parselmouth.praat import call, run
-from scipy.signal import find_peaks
 
 from isogloss.audio.clip import RATE
 from isogloss.base.arrays import Array
@@ -49,6 +48,8 @@ def harmonicity_db(wave: Array) -> float:
 
 def articulation_rate(wave: Array) -> float:
     """Voiced peaks of intensity a second of phonation (De Jong and Wempe, 2009)."""
+    from scipy.signal import find_peaks  # which takes a second to load
+
     sound = _sound(wave / max(np.abs(wave).max(), 1e-9))
     intensity, pitch = sound.to_intensity(50, STEP_S), sound.to_pitch(2 * STEP_S, *ANY_VOICE_HZ)
     level = intensity.values[0]
@@ -121,6 +122,26 @@ def voice_of(wave: Array) -> tuple[float, float]:
     sound, median = _sound(wave), float(np.median(pitches(wave)))
     formants = sound.to_formant_burg(2 * STEP_S, 5, 5000 if median < 160 else 5500)
     return median, float(call(formants, "Get quantile", 3, 0, 0, "hertz", 0.5))
+
+
+def phonetics(waves: list[Array], where: float) -> list[tuple[float, ...]]:
+    """Of each word: its pitch, the change in semitones from its first to its last voiced third,
+    and the first two formants at the voiced moment nearest to this share of its length.
+    """
+    found = []
+    for sound in (_sound(wave) for wave in waves if len(wave) > RATE // 10):
+        track = sound.to_pitch(STEP_S, *ANY_VOICE_HZ)
+        hertz = track.selected_array["frequency"]
+        if len(times := track.xs()[hertz > 0]) < 3:
+            continue
+        first, middle, last = map(np.median, np.array_split(hertz[hertz > 0], 3))
+        inner = times[len(times) // 10 : len(times) - len(times) // 10]
+        at_s = inner[np.abs(inner - where * sound.duration).argmin()]
+        part = sound.extract_part(at_s - 0.04, at_s + 0.04, preserve_times=True)
+        formants = part.to_formant_burg(STEP_S, 5, 5000 if middle < 160 else 5500)
+        at_place = (formants.get_value_at_time(number, at_s) for number in (1, 2))
+        found.append((middle, 12 * np.log2(last / first), *at_place))
+    return found
 
 
 def shift_voice(wave: Array, pitch_hz: float, formant_hz: float) -> Array:

@@ -4,6 +4,7 @@ import os
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ def composed(name: str) -> str:
     return unicodedata.normalize("NFC", name)
 
 
+@lru_cache(maxsize=2**16)  # a table repeats its names
 def folded(name: str) -> str:
     """What two spellings of one name have in common."""
     return " ".join(composed(name).casefold().split()).rstrip(".")

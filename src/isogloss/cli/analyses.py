@@ -12,6 +12,8 @@ from isogloss.cli.options import (
     Device,
     EncoderName,
     Json,
+    Language,
+    MinFamiliarity,
     ModelPath,
     Reading,
     RecipeName,
@@ -64,9 +66,8 @@ def explain(
         str,
         Option(metavar="NAME|none", help="Names the words where the corpus does not."),
     ] = "openai/whisper-base",
-    language: Annotated[
-        str | None, Option(metavar="CODE", help="Whisper's code for it. Default: it guesses.")
-    ] = None,
+    language: Language = None,
+    min_familiarity: MinFamiliarity = 0.05,
     by: Annotated[
         list[str] | None,
         Option(metavar="COLUMN", help="Compare kurtosis by this column. Repeatable."),
@@ -88,6 +89,7 @@ def explain(
         phone_tier=phone_tier,
         recogniser=None if recogniser == "none" else recogniser,
         language=language,
+        min_familiarity=min_familiarity,
         by=by or (),
         channel=reading.channel,
         out=out,
@@ -96,7 +98,8 @@ def explain(
         if json:
             print_json(clip.to_dict())
         elif not clip.attribution:
-            print_prediction(clip.prediction)
+            if len(explanation.clips) <= MOST_PRINTED or clip.prediction.status != "unfamiliar":
+                print_prediction(clip.prediction)
         elif len(explanation.clips) <= MOST_PRINTED:
             words = sorted(clip.attribution.words, key=lambda pair: -pair[1])
             best = [
@@ -110,6 +113,8 @@ def explain(
             )
     for table in explanation_tables(explanation) if len(explanation.clips) > 1 and not json else ():
         print_table(*table)
+    if unfamiliar := sum(clip.prediction.status == "unfamiliar" for clip in explanation.clips):
+        remark(f"Unfamiliar, and so not explained: {unfamiliar:,}. The page lists them.")
     if len(explanation.clips) > 1:
         remark(marker_note(explanation))
     remark(f"The page is {out / 'report.html'}")

@@ -8,10 +8,8 @@ from typer import Argument, Exit, Option
 import isogloss
 from isogloss.base.wording import counted, spoken_time
 from isogloss.cli.options import (
-    Cluster,
     Columns,
     CorpusPath,
-    Device,
     EncoderName,
     Encoding,
     Interviewers,
@@ -22,7 +20,7 @@ from isogloss.cli.options import (
     pairs,
     reads_corpus,
 )
-from isogloss.cli.output import print_json, print_table, remark, say
+from isogloss.cli.output import print_json, print_table, say
 
 
 @reads_corpus
@@ -98,23 +96,6 @@ def locate(
         f"{(placed & doubtful).sum():,} guessed and {(~placed).sum():,} not found."
     )
     say(f"Check the rows that have a `{DOUBT}`, and then add `--sheet {out}` to any command.")
-
-
-@reads_corpus
-def distances(
-    reading: Reading,
-    corpus: CorpusPath,
-    out: Annotated[Path, Option(metavar="DIR", help="Where the tables go.")],
-    recipe: RecipeName = None,
-    encoder: EncoderName = None,
-    device: Device = "auto",
-    cluster: Cluster = None,
-) -> None:
-    """Write speaker vectors and acoustic distances between sites, made without labels."""
-    isogloss.distances(
-        reading.read(corpus), recipe, encoder=encoder, device=device, cluster=cluster, out=out
-    )
-    remark(f"Wrote {', '.join(str(path) for path in sorted(out.glob('*.tsv')))}")
 
 
 @reads_corpus

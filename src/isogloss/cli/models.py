@@ -19,6 +19,7 @@ from isogloss.cli.options import (
     EncoderName,
     Interviewers,
     Json,
+    MinFamiliarity,
     ModelPath,
     Port,
     Reading,
@@ -90,9 +91,7 @@ def predict(
     min_confidence: Annotated[
         float, Option(min=0, max=1, help="Give no label under this probability.")
     ] = 0.0,
-    min_familiarity: Annotated[
-        float, Option(min=0, max=1, help="Give no answer under this familiarity; 0 answers all.")
-    ] = 0.05,
+    min_familiarity: MinFamiliarity = 0.05,
     each_voice: Annotated[
         bool, Option("--each-voice", help="Find the voices in each recording, and answer for each.")
     ] = False,

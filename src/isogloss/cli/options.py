@@ -52,6 +52,12 @@ Adapt = Annotated[
         "--adapt", help="Also learn from unlabelled clips, or the test side without its labels."
     ),
 ]
+Language = Annotated[
+    str | None, Option(metavar="CODE", help="Whisper's code for it. Default: it guesses.")
+]
+MinFamiliarity = Annotated[
+    float, Option(min=0, max=1, help="Give no answer under this familiarity; 0 answers all.")
+]
 Seed = Annotated[
     int | None, Option(min=0, max=2**30, help="Of every random draw. Default: the recipe's, 0.")
 ]

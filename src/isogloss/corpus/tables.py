@@ -49,11 +49,11 @@ def as_text(cell: str) -> str:
     return re.sub(rf"^{FORMULA}", "'", cell)
 
 
-def write_csv(table: pd.DataFrame, path: Path, separator: str = ",") -> None:
+def write_csv(table: pd.DataFrame, path: Path, separator: str = ",", missing: str = "") -> None:
     """Write a table whose text stays text in a spreadsheet."""
     safe = table.replace(rf"^{FORMULA}", "'", regex=True)
     safe.columns = pd.Index([as_text(str(name)) for name in table.columns])
-    safe.to_csv(path, sep=separator, index=False, float_format="%.10g")
+    safe.to_csv(path, sep=separator, index=False, float_format="%.10g", na_rep=missing)
 
 
 def known_headings(columns: Mapping[str, str]) -> set[str]:

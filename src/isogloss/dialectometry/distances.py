@@ -24,7 +24,7 @@ from isogloss.features.feature_set import FeatureSet
 from isogloss.recipe.settings import Recipe
 
 FEWEST_SPEAKERS = 3
-NEIGHBOURS, FEWEST_SMOOTHED = 5, 30
+SMOOTHING, NEIGHBOURS, FEWEST_SMOOTHED = 0.4, 5, 30
 POOLED, WARPED, READY = "pooled", "warped", "ready"  # or else a kind of edit distance
 
 
@@ -57,25 +57,36 @@ class Distances:
         counts = counts.reindex(columns=self.speakers.index, fill_value=0).rename_axis(index=None)
         return counts.div(counts.sum(axis=1), axis=0).astype(np.float32)
 
-    @property
+    @cached_property
     def has_sites(self) -> bool:
         return len(set(self.table.get("site", ())) - {""}) > 1
 
     @cached_property
     def sites(self) -> pd.DataFrame | None:
         """Square: the mean distance between two sites' speakers."""
-        if not self.has_sites:
-            return None
+        return self.between_homes if self.has_sites else None
+
+    @cached_property
+    def between_homes(self) -> pd.DataFrame:
         if self.items:
             between = self.by_site(self.between_speakers)
         else:  # which spares a matrix of all the speakers
             between = _cosine_distances(self.homes.to_numpy() @ self.speakers.to_numpy())
         return pd.DataFrame(between, self.homes.index, self.homes.index, float).round(6)
 
-    def by_site(self, between_speakers: Array) -> Array:
-        homes, between = self.homes.to_numpy(), _smoothed(between_speakers, self.smoothing)
-        if np.count_nonzero(homes) == len(homes):
-            return np.asarray(between[homes.argmax(axis=1)][:, homes.argmax(axis=1)])
+    @cached_property
+    def _weights(self) -> Array:
+        return np.asarray(self.homes.to_numpy())
+
+    @cached_property
+    def _lone_speakers(self) -> Array | None:
+        """Each site's, if none has several."""
+        return self._weights.argmax(axis=1) if self._weights.max(axis=1).min() == 1 else None
+
+    def by_site(self, between_speakers: Array, *, smooth: bool = True) -> Array:
+        homes, between = self._weights, _smoothed(between_speakers, self.smoothing * smooth)
+        if (alone := self._lone_speakers) is not None:
+            return np.asarray(between[alone][:, alone])
         with np.errstate(invalid="ignore"):
             means = (
                 homes @ np.nan_to_num(between) @ homes.T / (homes @ ~np.isnan(between) @ homes.T)

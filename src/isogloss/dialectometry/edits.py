@@ -10,7 +10,7 @@ from rapidfuzz.process import cdist
 
 from isogloss.base.arrays import Array
 
-EDITS = ("sounds", "plain")
+EDITS = ("plain", "sounds")
 # The charts of the IPA. Vowels go by height, and in a row from front to back, unrounded first.
 VOWELS = ("iyɨʉɯu", "ɪʏᵻᵿ·ʊ", "eøɘɵɤo", "··ə···", "ɛœɜɞʌɔ", "æ·ɐ···", "aɶ··ɑɒ")
 # Consonants go by manner, and in a row from the lips to the glottis, voiceless first.

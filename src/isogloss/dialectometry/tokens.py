@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+from sklearn.utils.extmath import randomized_svd
 
 from isogloss.audio.clip import RATE, Clip
 from isogloss.audio.decode import read
@@ -25,9 +26,13 @@ class Token:
     frames: Array
     wave: Array | None  # of a word
 
+    @property
+    def duration_s(self) -> float:
+        return len(self.frames) * FRAME_S
+
 
 def tokens_of(features: FeatureSet, said: pd.DataFrame) -> list[Token]:
-    """`said` has each token's `speaker`, its `row` of the features, and maybe its `start` and `end`."""
+    """`said` has each token's `speaker`, its `row` of the features, and maybe `start` and `end`."""
     speakers = list(said.groupby("speaker").indices.values())
 
     def centred(own: Array) -> list[Token]:
@@ -95,8 +100,6 @@ def _without_silence(frames: Array, wave: Array, times_s: Array) -> Array:
 
 
 def _whitening(sample: Array) -> Array:
-    from sklearn.utils.extmath import randomized_svd
-
     spread = sample.std(axis=0) + np.float32(1e-4)
     _, sizes, axes = randomized_svd(
         sample / spread, min(COMPONENTS, len(sample) // 4 + 1), n_iter=2, random_state=0

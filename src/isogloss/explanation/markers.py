@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from isogloss.base.arrays import Array
+from isogloss.base.permutation import passing
 from isogloss.evaluation.bootstrap import Bootstrap, holm
 from isogloss.explanation.explainer import Explained
-from isogloss.explanation.permutation import passing
 
 MOST = 10
 KEY = ["kind", "marker"]

@@ -9,12 +9,12 @@ import pandas as pd
 
 from isogloss.audio.clip import Clip
 from isogloss.base.arrays import Array
+from isogloss.base.permutation import passing
 from isogloss.base.sphere import to_vectors
 from isogloss.corpus.annotations import Turn
 from isogloss.corpus.corpus import POSITION
 from isogloss.embedding.sounds import OFFSET_PRIOR
 from isogloss.explanation.attribution import UnitUse
-from isogloss.explanation.permutation import passing
 from isogloss.explanation.phones import unit_name
 from isogloss.explanation.words import Said, said_at
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.ticker import MaxNLocator, NullLocator, PercentFormatter
+from scipy.cluster import hierarchy
 
 from isogloss.base.arrays import Array
 from isogloss.evaluation.scores import LEVELS, Scores
@@ -13,6 +14,7 @@ from isogloss.recipe.settings import Epoch
 from isogloss.report.drawing import BLUE, GREY, MOST_IN_LEGEND, ORANGE, legend, look, short
 
 MOST_NUMBERED, MOST_NAMED = 14, 150
+MOST_LEAVES, MOST_DOTS = 30, 1500
 CURVE_AXES = {
     "speakers": "Training speakers",
     "seconds": "Seconds of speech, at most",
@@ -170,6 +172,45 @@ def scatter(axes: Any, points: Array, labels: Sequence[str]) -> None:
         handles.append(axes.scatter(*points[rest].T, s=0.6 * size, color="#bbbbbb", linewidths=0))
     legend(axes, handles, [*named, "others"][: len(handles)])
     axes.set_axis_off()
+
+
+def dendrogram_size(leaves: int) -> tuple[float, float]:
+    return 4, 1 + 0.17 * min(leaves, MOST_LEAVES)
+
+
+def dendrogram(axes: Any, tree: Array, names: Sequence[str], clusters: Array) -> None:
+    """Where there are many leaves, each stands for a branch, and is named by one of its sites."""
+    nodes = hierarchy.to_tree(tree, rd=True)[1]
+
+    def colour(node: int) -> str:
+        own = set(clusters[nodes[node].pre_order()].tolist())
+        return str(look(own.pop())["color"]) if len(own) == 1 else GREY
+
+    def name(node: int) -> str:
+        first, *rest = nodes[node].pre_order()
+        return f"{clusters[first] + 1}: {short(names[first], 16)}" + f" +{len(rest)}" * bool(rest)
+
+    hierarchy.dendrogram(
+        tree,
+        MOST_LEAVES,
+        "lastp",
+        orientation="right",
+        link_color_func=colour,
+        leaf_label_func=name,
+        leaf_font_size=10,
+        ax=axes,
+    )
+    axes.set_xlabel("Ward's distance")
+    axes.spines["left"].set_visible(False)
+
+
+def against_km(axes: Any, pairs: pd.DataFrame) -> None:
+    shown = pairs.sample(min(len(pairs), MOST_DOTS), random_state=0)
+    axes.plot(shown["km"], shown["distance"], ".", color=BLUE, alpha=0.3, markersize=3)
+    bands = pd.qcut(pairs["km"].rank(method="first"), min(len(pairs) // 20 + 1, 25))
+    means = pairs.groupby(bands).mean()
+    axes.plot(means["km"], means["distance"], color=ORANGE, linewidth=2)
+    axes.set(xlabel="Kilometres", ylabel="Distance")
 
 
 def _percent_axes(axes: Any, x: str, y: str) -> None:

@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 
 # Okabe and Ito's colours, which stay apart under every common colour blindness.
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#222222")
-MARKERS = "os^DvPX"
+MARKERS = "os^D"  # as the maps' symbols
 BLUE, ORANGE, GREY = COLOURS[0], COLOURS[5], "#777777"
 MOST_IN_LEGEND = 14
 STYLE: dict[Any, Any] = {
@@ -59,7 +59,7 @@ def svg(
 
 def look(number: int) -> dict[str, Any]:
     """Colour and shape both change, so that neither has to tell classes apart alone."""
-    return {"color": COLOURS[number % 7], "marker": MARKERS[(number + number // 7) % 7]}
+    return {"color": COLOURS[number % 7], "marker": MARKERS[number % 4]}
 
 
 def short(name: str, most: int = 22) -> str:

@@ -10,12 +10,15 @@ import pandas as pd
 from isogloss.audio.clip import Clip
 from isogloss.base.arrays import Array, spread_over
 from isogloss.corpus.corpus import COORDINATES, POSITION, is_known
-from isogloss.dialectometry.distances import Distances
+from isogloss.dialectometry.atlas import Atlas
 from isogloss.evaluation.results import Results
 from isogloss.evaluation.verdicts import verdict
 from isogloss.report import charts, maps
+from isogloss.report.atlas import cells_of, map_chart
+from isogloss.report.atlas_data import atlas_data
 from isogloss.report.drawing import svg
 from isogloss.report.layout import Chart, Section, render
+from isogloss.report.map import as_script
 from isogloss.report.methods import methods, protocol
 from isogloss.report.sound import sample_of
 from isogloss.report.tables import (
@@ -44,7 +47,7 @@ CURVES = {
 type Voices = Mapping[str, Sequence[Clip]]
 
 
-def render_report(results: Results, distances: Distances | None, voices: Voices) -> str:
+def render_report(results: Results, atlas: Atlas | None, voices: Voices) -> str:
     """The speakers with the worst errors can be heard, if `voices` has their clips."""
     summary = results.summary
     sections = [_target_section(results, target, voices) for target in summary.targets]
@@ -53,8 +56,13 @@ def render_report(results: Results, distances: Distances | None, voices: Voices)
         sections.append(
             Section("Training", None, [Chart("Loss", note, svg(charts.losses, runs))], [])
         )
-    if distances and (figures := list(_distance_charts(results, distances))):
-        sections.append(Section("How alike they sound", None, figures, []))
+    figures, data = list(_speakers_chart(results, atlas)) if atlas else [], None
+    if atlas and atlas.distances.has_sites and (cells := cells_of(atlas)):
+        figures[:0] = map_chart("areas"), map_chart("continuum")
+        data = as_script(atlas_data(atlas, cells), "atlas")
+    if figures:
+        note = "These use no labels. Equipment also makes speakers sound alike."
+        sections.append(Section("How alike they sound", None, figures, [], note))
     honest = summary.speaker_held_out or summary.targets
     lead = "With speakers held out: " if summary.speaker_held_out else ""
     who = f" from {summary.speakers:,} speakers" if summary.speakers_known else ""
@@ -66,7 +74,8 @@ def render_report(results: Results, distances: Distances | None, voices: Voices)
         summary.findings,
         sections,
         methods(summary),
-        _positions(results, distances),
+        _positions(results, atlas),
+        atlas=data,
     )
 
 
@@ -147,21 +156,17 @@ def _target_section(results: Results, target: str, voices: Voices) -> Section:
     )
 
 
-def _distance_charts(results: Results, distances: Distances) -> Iterator[Chart]:
-    table, vectors = distances.table, distances.speakers
-    vectors = vectors.iloc[spread_over(len(vectors), MOST_POINTS)]
+def _speakers_chart(results: Results, atlas: Atlas) -> Iterator[Chart]:
+    vectors = atlas.speakers.iloc[spread_over(len(atlas.speakers), MOST_POINTS)]
     if len(vectors) >= FEWEST_POINTS:
         column = next((t for t in results.summary.targets if t != COORDINATES), "site")
-        labels = table.drop_duplicates("speaker").set_index("speaker")[column][vectors.index]
+        labels = atlas.table.drop_duplicates("speaker").set_index("speaker")[column][vectors.index]
         note = f"UMAP of the speakers, made without labels and then coloured by {column}."
-        yield Chart(
-            "Speakers",
-            note,
-            svg(charts.scatter, umap(vectors.to_numpy()), list(labels), size=(4, 3.6)),
-        )
+        picture = svg(charts.scatter, umap(vectors.to_numpy()), list(labels), size=(4, 3.6))
+        yield Chart("Speakers", note, picture)
 
 
-def _positions(results: Results, distances: Distances | None) -> Array | None:
-    tables = results.answers, *([distances.table] if distances else [])
+def _positions(results: Results, atlas: Atlas | None) -> Array | None:
+    tables = results.answers, *([atlas.table] if atlas else [])
     positions = pd.concat(table.reindex(columns=POSITION) for table in tables).dropna().to_numpy()
     return positions if len(positions) else None

@@ -14,7 +14,7 @@ from isogloss.explanation.explanation import Explanation
 from isogloss.explanation.folds import HEARD, NEW, REFITTED, UNLABELLED
 from isogloss.explanation.units import TellingUnit
 from isogloss.report import maps
-from isogloss.report.listening import played_span, sound_named, view_of
+from isogloss.report.listening import played_span, view_of
 from isogloss.report.map import basemap_script
 from isogloss.report.sound import stretch
 from isogloss.report.tables import Table
@@ -77,23 +77,15 @@ def marker_note(explanation: Explanation) -> str:
 
 def explanation_tables(explanation: Explanation) -> Iterator[Table]:
     for kind, own in explanation.markers.groupby("kind"):
-        form = "{} ({:.3f})" if kind == "word" else "{}: {:.0%}"
-        measure = "mean share of the score" if kind == "word" else "how often it holds a peak"
+        is_word, columns = kind == "word", ["Dialect", str(kind).title()]
+        form = ".3f" if is_word else ".0%"
+        columns += ["Most often falls on"] * (kind == "unit")
         rows = [
-            [
-                str(dialect),
-                "; ".join(
-                    form.format(sound_named(row.marker, explanation.falls_on), row.strength)
-                    for row in best.itertuples()
-                ),
-            ]
-            for dialect, best in own.groupby("dialect")
+            [*(row.dialect, row.marker, row.falls_on)[: len(columns)], format(row.strength, form)]
+            for row in own.itertuples()
         ]
-        yield Table(
-            f"The {kind}s that mark each dialect",
-            ["Dialect", f"{str(kind).title()} ({measure})"],
-            rows,
-        )
+        measure = "Mean share of the score" if is_word else "How often it holds a peak"
+        yield Table(f"The {kind}s that mark each dialect", [*columns, measure], rows)
     for column, own in explanation.kurtosis.groupby("column"):
         rows = [
             [

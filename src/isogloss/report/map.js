@@ -92,10 +92,11 @@ const drawMaps = (() => {
   function names(ground, spec, onScreen, width, height) {
     const seen = (item) => ((item.xy = onScreen(item.at)), item.xy[0] > 0 && item.xy[0] < width && item.xy[1] > 0 && item.xy[1] < height);
     const points = (test) => spec.layers.filter(test).flatMap((layer) => layer.features.filter((one) => one.at && seen(one)));
+    const brief = (one) => one.properties.name.split(", ")[0];
     const stars = points((layer) => layer.symbol === "star").map(({ xy: [x, y] }) => [x - 8, y - 8, x + 8, y + 8]);
     const label = labeller(ground, width, height, [[0, height - 32, 125, height], ...stars]);
     const towns = base.towns.filter(seen), room = (width * height) / 16000;
-    for (const one of points((layer) => layer.labels === "bold")) label(one.properties.name, one.xy, { "font-weight": "bold" }, 9, 0);
+    for (const one of points((layer) => layer.labels === "bold")) label(brief(one), one.xy, { "font-weight": "bold" }, 9, 0);
     for (const [country, own] of [...Map.groupBy(towns, (town) => town.country)].sort((a, b) => b[1].length - a[1].length).slice(0, room / 2)) {
       const middle = [0, 1].map((axis) => own.map((town) => town.xy[axis]).sort((a, b) => a - b)[own.length >> 1]);
       label(country.toUpperCase(), middle, { fill: "#59636e", "letter-spacing": 1 }, 0, 6);
@@ -110,7 +111,7 @@ const drawMaps = (() => {
       }
     };
     nameTowns(room / (crowded ? 2 : 5));
-    if (sites.length < 25 * room) for (const one of sites) label(one.properties.name, one.xy, {}, 6, crowded ? 16 : 1);
+    if (sites.length < 25 * room) for (const one of sites) label(brief(one), one.xy, {}, 6, crowded ? 16 : 1);
     if (!crowded) nameTowns(room / 3);
   }
 
@@ -140,13 +141,16 @@ const drawMaps = (() => {
 
   function drawMap(holder, spec) {
     base ??= readBase();
-    for (const layer of spec.layers) {
-      for (const one of (layer.features ??= [])) {
-        one.shape = { type: one.geometry.type, coordinates: projected(one.geometry.coordinates) };
+    let described;
+    function prepare() {
+      const features = spec.layers.flatMap((layer) => (layer.features ??= []));
+      for (const one of features) {
+        one.shape ??= { type: one.geometry.type, coordinates: projected(one.geometry.coordinates) };
         if (one.shape.type === "Point") one.at = one.shape.coordinates;
       }
+      described = features.filter((one) => one.at && one.properties.name);
     }
-    const described = spec.layers.flatMap((layer) => layer.features.filter((one) => one.at && one.properties.name));
+    prepare();
     const root = d3.select(holder).html(""), tools = add(root, "p", { class: "tools" }), clip = `frame${++maps}`;
     const svg = add(root, "svg", { "font-family": FONT, "font-size": SIZE, tabindex: 0, role: "application", "aria-label": `${spec.title}. Arrow keys move the map, and plus and minus zoom.` });
     const hint = "Point at a place, or tap it. Click the map to zoom with the wheel.";
@@ -212,6 +216,7 @@ const drawMaps = (() => {
     function choose(one) {
       chosen = one;
       if (one) holder.dispatchEvent(new CustomEvent("choose", { detail: { feature: one, spec }, bubbles: true }));
+      prepare(); // a listener may have changed the layers
       describe(one);
       paint();
     }

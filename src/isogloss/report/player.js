@@ -1,11 +1,12 @@
-// Plays the audio of the nearest [data-audio]: from data-from to data-to, or else all of it.
+// Plays the audio of the element that data-play names, or of the nearest [data-audio]:
+// from data-from to data-to, or else all of it.
 {
   const AROUND_S = 0.25;
   const decoded = new WeakMap();
   let context, playing;
 
   async function play(control, from, to) {
-    const holder = control.closest("[data-audio]"), again = playing?.control === control;
+    const holder = (document.getElementById(control.dataset.play) ?? control).closest("[data-audio]"), again = playing?.control === control;
     playing?.stop();
     playing = undefined;
     if (!holder || (again && control.matches("button"))) return;

@@ -22,7 +22,8 @@ from isogloss.corpus.items import gathered, is_word_list
 from isogloss.corpus.labels import RESERVED, require_learnable
 from isogloss.corpus.reading import as_corpus
 from isogloss.corpus.sources import Source
-from isogloss.dialectometry.distances import Distances, measure_distances
+from isogloss.dialectometry.atlas import Atlas
+from isogloss.dialectometry.distances import of_speech
 from isogloss.diarization.cleaning import parse_steps
 from isogloss.evaluation.curves import Curves, choose_curves
 from isogloss.evaluation.engine import Engine
@@ -44,7 +45,7 @@ LIBRARIES = ("isogloss", "onnxruntime", "numpy", "scipy", "scikit-learn")
 class Evaluation(Results):
     """Its tables are DataFrames, and a notebook shows it as its report."""
 
-    distances: Callable[[], Distances | None]  # measured only when a report needs it
+    distances: Callable[[], Atlas | None]  # measured only when a report needs it
     clips: Mapping[str, Sequence[Clip]]  # by speaker
 
     @property
@@ -205,11 +206,11 @@ def evaluate(
         )
 
         @cache
-        def distances() -> Distances | None:
+        def distances() -> Atlas | None:
             enough = table["speaker"][features.usable].nunique() >= 3
-            return (
-                measure_distances(features, recipe) if enough and recipe.has_sound_units else None
-            )
+            if not enough or not recipe.has_sound_units:
+                return None
+            return Atlas(corpus.name, of_speech(features, recipe), outline=corpus.outline)
 
         heard = table[features.usable & recipe.needs_audio].groupby("speaker").groups
         clips = {

@@ -34,7 +34,9 @@ from isogloss.explanation.explanation import Explanation
 from isogloss.explanation.folds import HEARD, NEW, REFITTED, has_heard, refitted
 from isogloss.explanation.phones import PhoneFinder
 from isogloss.explanation.words import WordFinder
+from isogloss.heads.familiarity import MIN_FAMILIARITY
 from isogloss.model.model import Model, load
+from isogloss.model.prediction import PredictOptions
 from isogloss.recipe.settings import DEFAULT_RECOGNISER
 
 KIND = "explanation"
@@ -54,6 +56,7 @@ def explain(
     phone_tier: str | None = None,
     recogniser: PathLike | None = DEFAULT_RECOGNISER,
     language: str | None = None,
+    min_familiarity: float = MIN_FAMILIARITY,
     by: str | Sequence[str] = (),
     channel: int | str | None = None,
     out: PathLike | None = None,
@@ -83,6 +86,7 @@ def explain(
             explainers = [make(one, like=first) for one in models]
     rows = table.reindex(columns=["speaker", "site", *POSITION, "annotation", "text", "item"])
     words = WordFinder(os.fspath(recogniser) if recogniser else None, language)
+    options = PredictOptions.of({}, min_familiarity=min_familiarity)
     recognised = _sample(table, explainer.target)
     reads = model.reads(corpus) and "text" in table
     clips = [] if reads else corpus.clips()
@@ -90,12 +94,12 @@ def explain(
     def one(row: Any) -> Explained:
         own = explainers[int(folds[row.Index])]
         if reads:
-            return own.explain_text(row.text, row.speaker or None)
+            return own.explain_text(row.text, row.speaker or None, min_familiarity=min_familiarity)
         clip = clips[row.Index]
         beside = row.annotation if isinstance(row.annotation, str) else ""
         annotation = beside or annotation_beside(str(clip.audio))
         path, speaker = Path(annotation) if annotation else None, row.speaker or None
-        if not (found := own.explain(clip, path, speaker)).peaks:
+        if not (found := own.explain(clip, path, speaker, options)).peaks:
             return found
         said = next((cell for cell in (row.item, row.text) if isinstance(cell, str) and cell), "")
         source, turns = words.from_corpus(clip, found.duration_s, path, speaker, said)

@@ -25,7 +25,7 @@ type Line = tuple[int, list[str]]
 
 
 def read(path: Path, options: ReadOptions) -> pd.DataFrame | None:
-    """A row for each variant, or for each site of a table of differences. None for another table."""
+    """A row for each variant, or for each site of ready differences. None for another table."""
     if TABLES.get(path.suffix.lower(), "delimited") != "delimited" or options.columns:
         return None
     with path.open("rb") as file:
