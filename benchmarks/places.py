@@ -82,17 +82,4 @@ def two_homes(data):
         )
 
 
-def dialectometry(data):
-    corpus = isogloss.read_corpus(data / CORPORA[0])
-    sites = isogloss.distances(corpus).sites
-    places = to_vectors(
-        corpus.table.groupby("site")[["latitude", "longitude"]].first().loc[sites.index]
-    )
-    pairs = np.triu_indices(len(sites), 1)
-    correlation = np.corrcoef(
-        sites.to_numpy()[pairs], np.log1p(distances_km(places, places)[pairs])
-    )
-    show("dutch-words: acoustic against log geographic distance, r", f"{correlation[0, 1]:.2f}")
-
-
-main(errors, seeds, two_homes, dialectometry)
+main(errors, seeds, two_homes)

@@ -13,6 +13,7 @@ from isogloss.base.names import as_list, folded
 from isogloss.base.wording import listing
 from isogloss.corpus.cells import clean, without_bad_positions
 from isogloss.corpus.corpus import ORIGIN, POSITION, Corpus, column_name
+from isogloss.corpus.formats.gabmap import with_a_row_for_each_variant
 from isogloss.corpus.keys import Sheet
 from isogloss.corpus.links import annotation_beside
 from isogloss.corpus.options import FAULT, ReadOptions
@@ -87,7 +88,7 @@ def read_corpus(
     unnamed = _unnamed(table, listed) if interviews else frozenset()
     table = _with_speakers(table, name, listed, no_speakers, interviews, findings)
     late = [sheet for sheet in every if all(sheet.rows is not one.rows for one in early)]
-    table = join_all(table, late, options)
+    table = with_a_row_for_each_variant(join_all(table, late, options))
 
     if len(missing := set(POSITION) - set(table)) == 1:
         raise InputError(f"{name} has no `{missing.pop()}`. Give both latitude and longitude.")

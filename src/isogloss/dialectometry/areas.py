@@ -12,12 +12,12 @@ from isogloss.base.errors import InputError
 from isogloss.base.permutation import passing
 from isogloss.base.threads import parallel
 from isogloss.dialectometry.distances import Distances
-from isogloss.dialectometry.items import square
+from isogloss.dialectometry.items import among, square
 from isogloss.dialectometry.scaling import clearest_count, cut, filled, scaled, ward
 
 FEWEST_AREAS, MOST_AREAS = 3, 8  # of a default
 MOST_CLUSTERS = 28  # that colours and symbols keep apart
-DRAWS, DRAWN_AT_ONCE = 100, 25
+DRAWS, MOST_DRAWN = 100, 5e7  # distances that are held at once
 FEWEST_RESAMPLED = 3  # items
 NOISE = 0.2  # of the distances' deviation, as in Gabmap's noisy clustering
 FOLDS, AXES = 5, 3
@@ -57,7 +57,9 @@ def _resampled(distances: Distances) -> Iterator[Array]:
     assert distances.items
     count = len(distances.items.names)
     weights = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), DRAWS)
-    for some in np.split(weights, DRAWS // DRAWN_AT_ONCE):
+    for some in np.array_split(
+        weights, int(DRAWS * distances.items.values.shape[1] // MOST_DRAWN) + 1
+    ):
         yield from (distances.by_site(square(pairs)) for pairs in distances.items.combined(some))
 
 
@@ -71,7 +73,7 @@ def item_by_site(distances: Distances, item: int) -> tuple[Array, Array]:
     assert distances.items
     between = distances.by_site(distances.items.matrix(item), smooth=False)
     have = np.flatnonzero((~np.isnan(between)).sum(axis=1) > 1)
-    return have, filled(between[have][:, have])
+    return have, filled(among(between, have))
 
 
 def markers(distances: Distances, areas: Areas) -> pd.DataFrame:

@@ -14,7 +14,7 @@ from isogloss.base.threads import parallel
 from isogloss.base.wording import listing
 from isogloss.corpus.corpus import DIFFERENCES
 from isogloss.dialectometry.edits import edit_distances
-from isogloss.dialectometry.items import ItemDistances, by_speaker, square
+from isogloss.dialectometry.items import ItemDistances, among, by_speaker
 from isogloss.dialectometry.pooled import DIMENSIONS, as_vectors, speaker_vectors
 from isogloss.dialectometry.scaling import scaled
 from isogloss.dialectometry.tokens import WORD_S, tokens_of
@@ -42,7 +42,7 @@ class Distances:
     def between_speakers(self) -> Array:
         """Without smoothing. NaN where two share no item."""
         if self.items:
-            return square(self.items.combined(np.ones((1, len(self.items.names))))[0])
+            return self.items.overall
         return _cosine_distances(self.speakers.to_numpy())
 
     @cached_property
@@ -86,7 +86,7 @@ class Distances:
     def by_site(self, between_speakers: Array, *, smooth: bool = True) -> Array:
         homes, between = self._weights, _smoothed(between_speakers, self.smoothing * smooth)
         if (alone := self._lone_speakers) is not None:
-            return np.asarray(between[alone][:, alone])
+            return among(between, alone)
         with np.errstate(invalid="ignore"):
             means = (
                 homes @ np.nan_to_num(between) @ homes.T / (homes @ ~np.isnan(between) @ homes.T)
@@ -139,7 +139,7 @@ def of_transcriptions(table: pd.DataFrame, edit: str) -> Distances:
 
     def compare(own: pd.DataFrame) -> Array:
         codes, forms = pd.factorize(own["text"].to_numpy())
-        distances = edit_distances(forms.tolist(), edit)[codes][:, codes]
+        distances = among(edit_distances(forms.tolist(), edit), codes)
         return by_speaker(distances, own["owner"].to_numpy(), len(speakers), nearest=True)
 
     names, groups = zip(*said.groupby("item", sort=False), strict=True)
@@ -176,8 +176,7 @@ def of_ready_table(table: pd.DataFrame) -> Distances:
 def _with_vectors(
     table: pd.DataFrame, method: str, items: ItemDistances, said: pd.DataFrame
 ) -> Distances:
-    between = square(items.combined(np.ones((1, len(items.names))))[0])
-    vectors = as_vectors(scaled(between, DIMENSIONS), list(items.speakers))
+    vectors = as_vectors(scaled(items.overall, DIMENSIONS), list(items.speakers))
     return Distances(table[table["speaker"].isin(items.speakers)], method, vectors, items, said)
 
 

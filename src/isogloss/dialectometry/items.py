@@ -10,9 +10,10 @@ from scipy.spatial.distance import squareform
 
 from isogloss.base.arrays import Array
 from isogloss.base.errors import InputError
+from isogloss.base.threads import parallel
 
 MOST_DISTANCES = 1e9  # items times pairs of speakers, at two bytes each
-PAIRS = 20_000  # at once
+PAIRS = 2000  # at once
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,21 +42,33 @@ class ItemDistances:
 
     @cached_property
     def means(self) -> Array:
-        return np.array([np.nanmean(row.astype(np.float32)) for row in self.values])
+        return np.array([*parallel(lambda row: np.nanmean(row.astype(np.float32)), self.values)])
 
     def combined(self, weights: Array) -> Array:
         """For each row of weights, each pair's mean over the items that both have.
 
         Some items vary more than others, so a missing one counts as its usual distance would.
         """
-        weights, parts = weights.astype(np.float32), []
-        for start in range(0, self.values.shape[1], PAIRS):
+        weights = weights.astype(np.float32)
+        usual = (weights @ self.means / weights.sum(axis=1))[:, None]
+
+        def part(start: int) -> Array:
             excess = self.values[:, start : start + PAIRS].astype(np.float32) - self.means[:, None]
-            known = ~np.isnan(excess)
+            excess[unknown := np.isnan(excess)] = 0
             with np.errstate(invalid="ignore"):
-                parts.append(weights @ np.where(known, excess, 0) / (weights @ known.astype("f4")))
-        usual = weights @ self.means / weights.sum(axis=1)
-        return np.asarray((np.hstack(parts) + usual[:, None]).clip(0))
+                return np.asarray(weights @ excess / (weights @ (~unknown).astype("f4")) + usual)
+
+        return np.hstack(list(parallel(part, range(0, self.values.shape[1], PAIRS)))).clip(0)
+
+    @cached_property
+    def overall(self) -> Array:
+        return square(self.combined(np.ones((1, len(self.names))))[0])
+
+
+def among(matrix: Array, chosen: Array) -> Array:
+    """These rows and columns."""
+    is_all = np.array_equal(chosen, np.arange(len(matrix)))
+    return matrix if is_all else matrix.take(chosen, axis=0).take(chosen, axis=1)
 
 
 def square(pairs: Array) -> Array:
@@ -75,4 +88,4 @@ def by_speaker(distances: Array, owners: Array, count: int, *, nearest: bool) ->
         distances = (distances + distances.T) / 2
     padded, places = np.pad(distances, (0, 1), constant_values=np.nan), np.full(count, -1)
     places[present] = np.arange(len(present))
-    return np.asarray(padded[places][:, places])
+    return among(padded, places)

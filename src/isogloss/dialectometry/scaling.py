@@ -10,7 +10,7 @@ from isogloss.base.arrays import Array
 def filled(distances: Array) -> Array:
     """An unknown distance is taken to be the usual one."""
     unknown = np.isnan(distances)
-    return np.where(unknown, np.nanmean(distances), distances) if unknown.any() else distances
+    return np.where(unknown, distances[~unknown].mean(), distances) if unknown.any() else distances
 
 
 def scaled(distances: Array, dimensions: int) -> Array:

@@ -11,6 +11,7 @@ from isogloss.audio.praat import praat
 from isogloss.base.arrays import Array, spread_over
 from isogloss.dialectometry.areas import item_by_site
 from isogloss.dialectometry.distances import Distances
+from isogloss.dialectometry.items import among
 from isogloss.dialectometry.scaling import clearest_count, cut, ward
 from isogloss.dialectometry.tokens import Token
 
@@ -42,7 +43,7 @@ def variants_of(distances: Distances, item: int, said: pd.DataFrame, with_praat:
         clusters = cut(tree, clearest_count(tree, 2, most))
     of_sites[have] = clusters
     members = [np.flatnonzero(clusters == number) for number in np.unique(clusters)]
-    typical = [int(have[own[between[own][:, own].sum(axis=1).argmin()]]) for own in members]
+    typical = [int(have[own[among(between, own).sum(axis=1).argmin()]]) for own in members]
     name, homes = distances.items.names[item], said["home"].tolist()
     if "token" not in said:
         forms: dict[int, dict[str, None]] = {}

@@ -76,7 +76,7 @@ const drawMaps = (() => {
       const long = widthOf(text, style["font-weight"]) + text.length * (style["letter-spacing"] ?? 0);
       const sides = gap
         ? [[gap, 0], [-gap - long, 0], [-long / 2, -gap - 6], [-long / 2, gap + 6]]
-        : [0, 18, -18, 36, -36].map((down) => [-long / 2, down]);
+        : [0, 14, -14].map((down) => [-long / 2, down]);
       for (const [right, down] of sides) {
         const box = [x + right, y + down - 7, x + right + long, y + down + 7];
         const clear = (other) => box[2] + margin < other[0] || other[2] + margin < box[0] || box[3] + margin < other[1] || other[3] + margin < box[1];
@@ -171,7 +171,7 @@ const drawMaps = (() => {
         const group = add(ground, "g", style);
         for (const one of features) {
           const own = one.properties.style;
-          if (one.at) mark(group, symbol, onScreen(one.at), { r, ...own });
+          if (one.at) mark(group, symbol, onScreen(one.at), { r: symbol === "star" ? r : r * Math.min(width / 450, 1), ...own });
           else add(group, "path", { d: path(one.shape), ...own });
         }
       }

@@ -15,6 +15,7 @@ from isogloss.corpus.options import ReadOptions
 from isogloss.corpus.tables import FORMULA, known_headings
 from isogloss.corpus.text import MOST_ROWS, read_text, too_many_rows
 
+CELLS = "_cells"  # a site's, by item
 SEPARATORS = "\t;,"
 CORNERS = ("", "site", "place", "location")  # what may stand above the sites' names
 FEWEST_COLUMNS, TITLE_LINES = 3, 5
@@ -25,7 +26,7 @@ type Line = tuple[int, list[str]]
 
 
 def read(path: Path, options: ReadOptions) -> pd.DataFrame | None:
-    """A row for each variant, or for each site of ready differences. None for another table."""
+    """A row for each site, or None for another kind of table."""
     if TABLES.get(path.suffix.lower(), "delimited") != "delimited" or options.columns:
         return None
     with path.open("rb") as file:
@@ -45,7 +46,7 @@ def read(path: Path, options: ReadOptions) -> pd.DataFrame | None:
         raise InputError(f"{path} has two rows for '{repeated[0]}'. Join them, or rename one.")
     if all(NUMBER.fullmatch(cell) for _, cells in rows for cell in cells[1:]):
         return _differences(rows, headings, path)
-    return _variants(rows, headings, path)
+    return _forms(rows, headings, path)
 
 
 def kml_beside(path: Path) -> Path | None:
@@ -103,23 +104,36 @@ def _name(cell: str) -> str:
     return re.sub(rf"^'{FORMULA}", "", cell)
 
 
-def _variants(rows: list[Line], headings: list[str], path: Path) -> pd.DataFrame:
+def _forms(rows: list[Line], headings: list[str], path: Path) -> pd.DataFrame:
     seen, items = Counter[str](), []
     for heading in headings:
         seen[folded(heading)] += 1
         items.append(heading + f" ({seen[folded(heading)]})" * (seen[folded(heading)] > 1))
     records = [
-        (site, item, variant, origin)
+        (site, site, "", dict(zip(items, cells, strict=True)), f"{path}, row {number}")
         for number, (site, *cells) in rows
-        for origin in [f"{path}, row {number}"]
-        for item, cell in zip(items, cells, strict=True)
-        for variant in (VARIANTS.split(cell) if "/" in cell else [cell])
-        if variant and item
     ]
-    if len(records) > MOST_ROWS:
+    if len(rows) * len(items) > MOST_ROWS:
         raise too_many_rows(path)
-    table = pd.DataFrame(records, columns=["site", "item", "text", ORIGIN], dtype=str)
-    return table.assign(speaker=table["site"])
+    return pd.DataFrame(records, columns=["speaker", "site", "text", CELLS, ORIGIN])
+
+
+def with_a_row_for_each_variant(table: pd.DataFrame) -> pd.DataFrame:
+    """Sheets are joined before this, while the rows are few."""
+    if CELLS not in table:
+        return table
+    rows, items, texts = zip(
+        *(
+            (row, item, variant)
+            for row, cells in enumerate(table[CELLS])
+            for item, cell in cells.items()
+            for variant in (VARIANTS.split(cell) if "/" in cell else [cell])
+            if variant and item
+        ),
+        strict=True,
+    )
+    table = table.drop(columns=CELLS).iloc[list(rows)].reset_index(drop=True)
+    return table.assign(item=items, text=texts)
 
 
 def _differences(rows: list[Line], headings: list[str], path: Path) -> pd.DataFrame:
