@@ -1,4 +1,4 @@
-"""Dialectometry against transcriptions, geography and listeners: python benchmarks/atlases.py DATA"""
+"""Atlases against transcriptions, places and listeners: python benchmarks/atlases.py DATA"""
 
 import tempfile
 from dataclasses import replace

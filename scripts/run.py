@@ -11,7 +11,10 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 VERSION = (ROOT / ".python-version").read_text().strip()
-JOBS = {"demo": (".", ["isogloss", "demo"]), "test": (".[test]", ["pytest"])}
+JOBS = {
+    "demo": (".", ["isogloss", "demo"]),
+    "test": (".[test]", ["pytest", "--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile"]),
+}
 
 
 def program(environment: str, name: str) -> Path:

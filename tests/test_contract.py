@@ -24,6 +24,8 @@ def case(name):
 def tiny_recipe(name, folder):
     recipe = read_recipe(name)
     keys = {"base": name, "encoder": {"name": TINY, "layers": [1, 2]}, "training": {"epochs": 2}}
+    if recipe.join:
+        keys["join"] = [{"name": TINY, "layers": [3]}]
     if recipe.recognition.recognisers:
         keys["recognition"] = {"recognisers": [TINY], "language": "en", "beams": 1}
     if recipe.network and "whisper" not in recipe.encoder.name:

@@ -31,7 +31,7 @@ def cue_model(cued):
 @pytest.mark.parametrize("target", ["dialect", "coordinates"])
 def test_the_shares_and_a_constant_add_up_to_the_score(target, model, speech, tmp_path):
     path = write_audio(tmp_path / "long.wav", np.tile(speech, 5))  # of several windows
-    (clip,) = isogloss.explain(model, path, target=target).clips
+    (clip,) = isogloss.explain(model, path, target=target, recogniser=None).clips
     found, prediction = clip.attribution, model.predict(path)
     assert clip.prediction == prediction
     assert clip.answer == (
@@ -52,7 +52,7 @@ def test_a_labels_scores_are_those_behind_its_probabilities(model, unheard):
 
 def test_the_top_peak_finds_a_planted_cue(cue_model, cued):
     marked = cued[1].select(cued[1].table["dialect"] == "marked")
-    clips = isogloss.explain(cue_model, marked, label="marked").clips
+    clips = isogloss.explain(cue_model, marked, label="marked", recogniser=None).clips
     pairs = zip(clips, marked.table["cue"].astype(float), strict=True)
     assert (
         np.mean([bool(c.peaks) and abs(c.peaks[0].time_s - cue) <= 0.1 for c, cue in pairs]) >= 0.9
@@ -74,7 +74,7 @@ def test_phones_come_from_a_tier_or_from_a_ctc_model(cue_model, cued, tmp_path):
             for n in range(k)
         ]
         textgrid(tmp_path / path.replace(".wav", ".TextGrid"), {"words": [], "phones": phones}, 2)
-    markers = isogloss.explain(cue_model, corpus).markers
+    markers = isogloss.explain(cue_model, corpus, recogniser=None).markers
     assert markers.iloc[0][["dialect", "kind", "marker"]].tolist() == ["marked", "phone", "ʀ"]
     with pytest.raises(isogloss.InputError, match="words, phones"):
         isogloss.explain(cue_model, corpus, phone_tier="ipa")
@@ -82,7 +82,9 @@ def test_phones_come_from_a_tier_or_from_a_ctc_model(cue_model, cued, tmp_path):
 
 def test_kurtosis_is_compared_between_groups(cue_model, cued):
     corpus = changed(cued[0], prompt=cued[0].table["dialect"], coin=dealt(cued[0], "ht"))
-    table = isogloss.explain(cue_model, corpus, by=["prompt", "coin"]).kurtosis.set_index("group")
+    table = isogloss.explain(
+        cue_model, corpus, by=["prompt", "coin"], recogniser=None
+    ).kurtosis.set_index("group")
     assert table["kurtosis"]["marked"] > table["kurtosis"]["plain"]
     assert table["p"]["marked"] < 0.05 < table["p"]["h"]
 
@@ -114,8 +116,12 @@ def test_a_corpus_gets_a_page_that_plays_tiers_and_tables(model_folder, training
         pin.locator("b").click()
         page.wait_for_function("() => played.length === 2")
         example, peak = page.evaluate("played")
-        assert example["length"] == pytest.approx(0.5, abs=0.15)
-        assert peak["offset"] == pytest.approx(max(float(pin.get_attribute("data-at")) - 0.25, 0))
+        assert 0.15 < example["length"] < 2
+        assert (
+            peak["offset"]
+            <= float(pin.get_attribute("data-at"))
+            <= peak["offset"] + peak["duration"]
+        )
         assert min(example["peak"], peak["peak"]) > 0.05
     assert (len([url for url in requests if not url.startswith("data:")]), errors) == (1, [])
 

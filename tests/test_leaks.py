@@ -129,7 +129,7 @@ def test_wilcoxons_test_is_exact_for_few_pairs(cli, tmp_path):
 
 def test_each_figure_of_a_random_split_says_so():
     page = isogloss.evaluate(spelled_accents(), split="random", folds=2, by="site").report()
-    figures = [part.partition("</svg>")[0] for part in page.split("<svg")[1:]]
+    figures = [part.partition("</figure>")[0] for part in page.split("<figure")[1:]]
     assert len(figures) >= 5
     assert all("Random split" in figure for figure in figures)
     assert page.count("(random split)</th>") >= 3

@@ -27,7 +27,7 @@ def test_the_report_works_offline_and_keeps_labels_as_text(accents, tmp_path):
         assert all(label in page.inner_text("main") for label in NASTY.values())
         assert "seed was 0" in page.inner_text("#methods")
         with page.expect_download() as saved:
-            page.click("figure button")
+            page.click("figure [data-save]")
         assert "_తెలుగు $x$" in "".join(ElementTree.parse(saved.value.path()).getroot().itertext())
         assert page.locator("figure svg").count() >= 6
     assert (requests, errors) == ([report.as_uri()], [])

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
+import numpy as np
 import pytest
 from helpers import command, wait_until, write_table
 
@@ -133,6 +134,7 @@ def test_check_forecasts_the_cache(training, cache, cli, tmp_path):
     isogloss.train(training)
     used = sum(path.stat().st_size for path in entries(cache))
     assert 0.8 < forecast.cache_gb * 1e9 / used < 1.5
+    assert (forecast.download_gb, 0.4 < forecast.memory_gb < 1) == (0, True)
     assert forecast.listening_s < forecast.train_s < forecast.evaluate_s
     assert (
         "train will take about" in cli("check", write_table(training, tmp_path / "corpus.csv"))[1]
@@ -148,3 +150,16 @@ def test_a_swap_that_fails_halfway_keeps_the_old_model(model, speech, tmp_path, 
     with pytest.raises(ZeroDivisionError):
         model.save(tmp_path / "model")
     assert is_the_same(tmp_path / "model", model, speech)
+
+
+def test_check_forecasts_a_download_without_making_it(training, tmp_path):
+    table = write_table(training.select(np.arange(0, len(training), 8)), tmp_path / "corpus.csv")
+    arguments = command("check", table, "--recipe", "accurate", "--json")
+    done = subprocess.run(
+        arguments, env=os.environ | {"HF_HOME": str(tmp_path)}, capture_output=True
+    )
+    large, usual = json.loads(done.stdout)["forecast"], isogloss.check(table).forecast
+    assert 2.5 < large["download_gb"] < 2.7
+    assert large["memory_gb"] > usual.memory_gb + 0.5
+    assert large["cache_gb"] > 4 * usual.cache_gb
+    assert not list(tmp_path.rglob("*.safetensors"))

@@ -1,10 +1,15 @@
+import csv
+import io
 import json
 import os
 import re
+import shutil
 import socket
 import subprocess
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
+import av
 import httpx
 import numpy as np
 import pytest
@@ -13,7 +18,7 @@ from helpers import PLAYED, browser_page, command, spelled_accents, wait_until, 
 import isogloss
 from isogloss.web.guard import MOST_BYTES, QUEUE
 
-TOKEN = "a-long-enough-secret"
+TOKEN = "a-long-100%25-secret%"
 
 
 @contextmanager
@@ -150,17 +155,19 @@ def test_the_page_records_takes_files_and_plays_on_a_phone(client, clip, speech,
         page.add_init_script(PLAYED)
         page.set_viewport_size({"width": 360, "height": 700})
         page.goto(str(client.base_url))
-        page.get_by_text("General American").wait_for()
-        page.keyboard.press("Tab")
+        page.locator(".known").wait_for()
+        page.locator("#record").focus()
         page.keyboard.press("Enter")
         page.get_by_text(re.compile(r"Stop \([5-9] s")).wait_for()
         page.keyboard.press("Space")
         card = page.locator(".card")
         assert "Scottish" in card.locator(".verdict").inner_text()
-        assert card.get_by_text("90% region").is_visible()
+        assert card.locator("svg").get_by_text("90% region").is_visible()
+        assert "Familiarity" in card.inner_text()
+        card.locator(".word mark").first.wait_for()
         card.locator("[data-play][data-at]").first.press("Enter")
         page.wait_for_function("() => played.length === 1")
-        assert page.evaluate("played[0].duration") == 0.5
+        assert 0.1 < page.evaluate("played[0].duration") < 2
 
         silence = write_audio(tmp_path / "<img src=x onerror=alert(1)>.wav", 0 * speech)
         page.locator("#files").set_input_files(silence)
@@ -183,6 +190,9 @@ def test_a_token_guards_the_model_and_a_model_of_text_takes_text(cli, tmp_path):
         assert reply.json()["dialect"]["label"] == "area 0"
         with browser_page() as (page, _, errors):
             page.goto(f"{client.base_url}#{TOKEN}")
+            page.locator(".known").wait_for()
+            assert page.inner_text("h1") == "Where is this text from?"
+            assert not re.search("voice|record|speech", page.inner_text("body").lower())
             page.get_by_label("A transcript").fill(text["text"])
             page.get_by_text("Tell me").click()
             assert "area 0" in page.locator(".card .verdict").inner_text()
@@ -195,3 +205,139 @@ def test_nothing_but_loopback_is_bound_without_a_token(model, monkeypatch):
         isogloss.serve(model, host="0.0.0.0")
     with pytest.raises(isogloss.InputError, match="too weak"):
         isogloss.serve(model, host="0.0.0.0", token="")
+
+
+def test_the_demos_page_offers_samples_and_calls_them_synthetic(client):
+    with browser_page() as (page, _, errors):
+        page.goto(str(client.base_url))
+        page.get_by_text("learned from synthetic voices").wait_for()
+        page.get_by_role("button", name="Scottish").click()
+        assert "Scottish" in page.locator(".card .verdict").inner_text()
+    assert not errors
+    assert client.get("/page/sample", params={"name": "../model.json"}).status_code == 404
+
+
+def test_many_files_make_a_table_and_a_map_that_are_saved_and_outlast_a_reload(
+    client, unheard, tmp_path
+):
+    paths = [*unheard.table["path"][::6], shutil.copy(__file__, tmp_path / "=broken.wav")]
+    with browser_page() as (page, _, errors):
+        page.goto(str(client.base_url))
+        page.locator(".known").wait_for()
+        page.locator("#files").set_input_files(paths)
+        rows = page.locator("#all tbody tr")
+        rows.nth(len(paths) - 1).wait_for()
+        assert page.locator("#all .map option").count() == len(paths)  # with its prompt
+        page.get_by_role("button", name="familiarity").click()
+        degrees = [
+            float(cell) for cell in rows.locator("td:nth-last-child(2)").all_inner_texts() if cell
+        ]
+        assert (degrees, len(degrees)) == (sorted(degrees), len(paths) - 1)
+        assert page.evaluate("!dispatchEvent(new Event('beforeunload', {cancelable: true}))")
+
+        with page.expect_download() as table:
+            page.click("#csv")
+        with page.expect_download() as places:
+            page.click("#geojson")
+        saved = list(csv.DictReader(io.StringIO(table.value.path().read_text("utf-8-sig"))))
+        assert [row["dialect"] for row in saved] == [*unheard.table["dialect"][::6], ""]
+        assert (saved[-1]["name"], saved[-1]["status"]) == ("'=broken.wav", "error")
+        first = json.loads(places.value.path().read_bytes())["features"][0]
+        assert first["geometry"]["coordinates"][1] == pytest.approx(float(saved[0]["latitude"]))
+
+        page.reload()
+        page.get_by_role("button", name=Path(paths[0]).name).click()
+        assert rows.count() == len(paths)
+        assert saved[0]["dialect"] in page.locator(".card .verdict").inner_text()
+        assert "data-audio=" not in page.evaluate("JSON.stringify(sessionStorage)")
+    assert all("422" in str(error) for error in errors)
+
+
+def test_a_refusal_says_what_to_do_and_can_be_overruled(client, speech, tmp_path):
+    odd = write_audio(tmp_path / "backwards.wav", speech[::-1] + np.roll(speech, 8000))
+    with browser_page() as (page, _, errors):
+        page.goto(str(client.base_url))
+        page.locator("#files").set_input_files(odd)
+        page.get_by_text("record again, close to the microphone").wait_for()
+        page.get_by_text("Answer all the same").click()
+        page.get_by_text("trust this answer less").wait_for()
+    assert not errors
+
+
+class Pipe(io.BytesIO):
+    """A browser cannot go back to write a length."""
+
+    def seekable(self):
+        return False
+
+
+@pytest.mark.parametrize(
+    ("container", "codec", "options"),
+    [
+        ("mp4", "aac", {"movflags": "empty_moov+default_base_moof", "frag_duration": "1000000"}),
+        ("webm", "libopus", {"live": "1"}),
+        ("ogg", "libopus", {}),
+    ],
+    ids=["Safari", "Firefox's WebM", "Firefox's Ogg"],
+)
+def test_what_browsers_record_is_read_whole(container, codec, options, client, speech, model):
+    with av.open(pipe := Pipe(), "w", container, container_options=options) as file:
+        stream = file.add_stream(codec, 48_000, layout="mono")
+        frame = av.AudioFrame.from_ndarray(speech[None], "fltp", "mono")
+        frame.sample_rate, frame.pts = 16_000, 0
+        file.mux([*stream.encode(frame), *stream.encode(None)])
+    row = client.post("/page/answer", files={"audio": ("blob", pipe.getvalue())}).json()["row"]
+    assert row["dialect"] == "Scottish"
+    assert row["speech_s"] == pytest.approx(model.predict(speech, 16_000).speech_s, abs=0.3)
+
+
+PROXY = """
+daemon off; master_process off; pid {0}/pid; error_log stderr; events {{}}
+http {{
+    access_log off; client_max_body_size 200m; client_body_temp_path {0}; proxy_temp_path {0};
+    fastcgi_temp_path {0}; uwsgi_temp_path {0}; scgi_temp_path {0};
+    server {{
+        listen 127.0.0.1:{1} ssl; ssl_certificate {0}/key.pem; ssl_certificate_key {0}/key.pem;
+        location / {{ proxy_pass {2}/; proxy_set_header Host dialects.example; }}
+        location /tools/isogloss/ {{ proxy_pass {2}/; }}
+    }}
+}}
+"""
+
+
+@pytest.mark.skipif(not shutil.which("nginx") and not os.environ.get("CI"), reason="needs nginx")
+def test_the_page_works_behind_an_https_proxy_and_under_a_prefix(model_folder, clip, tmp_path):
+    key = ["-keyout", tmp_path / "key.pem", "-out", tmp_path / "key.pem", "-subj", "/CN=localhost"]
+    subprocess.run(
+        ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", *key],
+        check=True,
+        capture_output=True,
+    )
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    with ExitStack() as stack:
+        client = stack.enter_context(
+            serving(
+                model_folder,
+                tmp_path,
+                ISOGLOSS_TOKEN=TOKEN,
+                ISOGLOSS_CACHE=os.environ["ISOGLOSS_CACHE"],
+            )
+        )
+        (tmp_path / "nginx.conf").write_text(
+            PROXY.format(tmp_path, port, str(client.base_url).rstrip("/"))
+        )
+        proxy = stack.enter_context(
+            subprocess.Popen(["nginx", "-e", "stderr", "-c", tmp_path / "nginx.conf"])
+        )
+        stack.callback(proxy.terminate)
+        wait_until((tmp_path / "pid").exists, 10)
+        for path in ("", "tools/isogloss"):
+            with browser_page("--ignore-certificate-errors") as (page, _, errors):
+                page.goto(f"https://127.0.0.1:{port}/{path}#{TOKEN}")
+                page.locator(".known").wait_for()
+                page.locator("#files").set_input_files(clip)
+                assert "Scottish" in page.locator(".card .verdict").inner_text()
+            assert not errors
+        foreign = {"Origin": "https://other.example", "Authorization": f"Bearer {TOKEN}"}
+        assert client.get("/model", headers=foreign).status_code == 403

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from isogloss.model.training import train as train
     from isogloss.recipe.settings import Recipe as Recipe
     from isogloss.report.geojson import geojson as geojson
+    from isogloss.tasks.archive import save_predictions as save_predictions
     from isogloss.tasks.check import check as check
     from isogloss.tasks.compare import compare as compare
     from isogloss.tasks.demo import demo_corpus as demo_corpus
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from isogloss.tasks.locate import locate as locate
     from isogloss.tasks.prepare import prepare as prepare
     from isogloss.tasks.probe import probe as probe
+    from isogloss.tasks.timeline import timeline as timeline
     from isogloss.tasks.transcribe import transcribe as transcribe
     from isogloss.tasks.word_errors import fit_votes as fit_votes
     from isogloss.tasks.word_errors import word_errors as word_errors
@@ -60,6 +62,8 @@ _HOMES = {
     "finetune": "tasks.finetune",
     "explain": "tasks.explain",
     "serve": "web.server",
+    "save_predictions": "tasks.archive",
+    "timeline": "tasks.timeline",
     "train": "model.training",
 }
 __all__ = list(_HOMES)

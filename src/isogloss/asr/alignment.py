@@ -1,7 +1,6 @@
 """Finds when the words of a known text were said."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 
 import numpy as np
 from rapidfuzz.distance import Levenshtein
@@ -20,9 +19,10 @@ def timed_like(
     anchors = [(b.a + n, times[b.b + n]) for b in blocks for n in range(b.size) if b.size > 1]
     places, found = zip((-1, span_s[0]), *anchors, (len(ours), span_s[1]), strict=True)
     edges, moments = np.cumsum([0, *(len(word) + 1 for word in said)]), np.maximum.accumulate(found)
+    spans = np.interp(np.column_stack([edges[:-1], edges[1:] - 1]), places, moments).round(2)
     return [
-        Word(word, *np.interp([start, end - 1], places, moments).round(2).tolist(), 0.0)
-        for word, (start, end) in zip(said, pairwise(edges), strict=True)
+        Word(word, start_s, end_s, 0.0)
+        for word, (start_s, end_s) in zip(said, spans.tolist(), strict=True)
     ]
 
 

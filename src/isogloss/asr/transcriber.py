@@ -92,14 +92,12 @@ class Transcriber:
         middles = [(word.start_s + word.end_s) / 2 for word in words]
         owners = np.searchsorted([start for start, _ in spans[1:]], middles, "right")
         for at, window in enumerate(windows):
-            own = np.flatnonzero(owners == at)
-            if force and len(own):
-                forced = force(levelled(window.samples), " ".join(said[n] for n in own))
-                span_s = spans[at][0], spans[at][1]
-                timed = timed_like(
-                    [said[n] for n in own], placed(forced, window, clip.start_s), span_s
+            first, last = np.searchsorted(owners, [at, at + 1]).tolist()
+            if force and (own := said[first:last]):
+                forced = placed(
+                    force(levelled(window.samples), " ".join(own)), window, clip.start_s
                 )
-                words[own[0] : own[-1] + 1] = timed
+                words[first:last] = timed_like(own, forced, (spans[at][0], spans[at][1]))
         return words
 
     def _hypotheses(self, window: Window, start_s: float = 0.0) -> dict[str, Hypothesis]:

@@ -26,6 +26,7 @@ MOST_TOKENS = 220  # CTranslate2 stops at half of Whisper's 448
 TOKENS_PER_S = 45  # Telugu, byte by byte, stays under this
 REPETITIVE = 2.4  # tokens that compress by more are a loop
 SHORTEST_SPLIT_S = 4
+EARLY_S = 0.08  # its attention leaves a word so much before the word ends
 
 
 class Whisper:
@@ -121,7 +122,10 @@ def _gathered(pieces: list[dict[str, Any]], length_s: float) -> list[Word]:
     """Punctuation comes in pieces of its own, and joins its word."""
     words: list[Word] = []
     for piece in pieces:
-        text, (start, end) = piece["word"], np.minimum([piece["start"], piece["end"]], length_s)
+        text, (start, end) = (
+            piece["word"],
+            np.minimum(np.add([piece["start"], piece["end"]], EARLY_S), length_s),
+        )
         if words and not text.startswith(" ") and not UNSPACED.match(text):
             end = end if any(map(str.isalnum, text)) else words[-1].end_s
             words[-1] = replace(words[-1], text=words[-1].text + text, end_s=float(end))

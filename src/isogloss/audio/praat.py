@@ -1,8 +1,13 @@
 """Runs Praat in processes of its own, since it holds Python's lock and may never return."""
 
 import atexit
+import os
+import pickle
 import queue
-from importlib import import_module
+import subprocess
+import sys
+import threading
+from contextlib import suppress
 from importlib.util import find_spec
 from typing import Any
 
@@ -11,11 +16,11 @@ from isogloss.base.errors import needs_extra
 
 TIMEOUT_S = 30.0  # for a block of audio, which usually takes under a second
 
-_idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
+_idle: queue.SimpleQueue[subprocess.Popen[bytes]] = queue.SimpleQueue()
 
 
 def has_praat() -> bool:
-    return bool(find_spec("parselmouth") and find_spec("loky"))  # only its workers load Praat
+    return bool(find_spec("parselmouth"))  # only its workers load it
 
 
 def require_praat(feature: str) -> None:
@@ -26,34 +31,64 @@ def require_praat(feature: str) -> None:
 
 def praat(job: str, *arguments: Any) -> Any:
     """Call a function of `praat_jobs`. Each thread that calls at once gets its own process."""
-    from loky import BrokenProcessPool, ProcessPoolExecutor
-
     try:
         worker = _idle.get_nowait()
     except queue.Empty:
-        worker = ProcessPoolExecutor(1, env={"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"})
+        worker = _start()
+    assert worker.stdin
+    assert worker.stdout
+    (timer := threading.Timer(TIMEOUT_S, worker.kill)).start()
     try:
-        result, cause = worker.submit(_run, job, arguments).result(TIMEOUT_S)
-    except (TimeoutError, BrokenProcessPool) as error:
-        worker.shutdown(wait=False, kill_workers=True)
+        worker.stdin.write(pickle.dumps((job, arguments)))
+        worker.stdin.flush()
+        result, cause = pickle.load(worker.stdout)
+    except (OSError, EOFError, pickle.UnpicklingError) as error:
+        _stop(worker)
         raise AudioError(
             "Praat hung or crashed on it. Listen to the clip, or remove it."
         ) from error
+    finally:
+        timer.cancel()
     _idle.put(worker)
     if cause:
         raise AudioError(f"Praat cannot work on it ({cause}). Listen to the clip, or remove it.")
     return result
 
 
+def _start() -> subprocess.Popen[bytes]:
+    """Not by multiprocessing, which a daemon such as Dask's worker may not use."""
+    one_thread = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+    command, pipe = [sys.executable, "-P", "-m", __name__], subprocess.PIPE
+    return subprocess.Popen(command, stdin=pipe, stdout=pipe, env=os.environ | one_thread)
+
+
+def _stop(worker: subprocess.Popen[bytes]) -> None:
+    with suppress(OSError), worker:
+        worker.kill()
+
+
 @atexit.register
 def _stop_workers() -> None:
     while not _idle.empty():
-        _idle.get().shutdown()
+        _stop(_idle.get())
 
 
-def _run(job: str, arguments: tuple[Any, ...]) -> tuple[Any, str]:
-    jobs = import_module("isogloss.audio.praat_jobs")
-    try:
-        return getattr(jobs, job)(*arguments), ""
-    except jobs.PraatError as error:
-        return None, str(error).splitlines()[0].rstrip(".")
+def _serve() -> None:
+    """Until the caller is gone. What Praat prints must not get among the answers."""
+    answers = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    from isogloss.audio import praat_jobs
+
+    with suppress(EOFError, OSError, KeyboardInterrupt):
+        while True:
+            job, arguments = pickle.load(sys.stdin.buffer)
+            try:
+                answer = getattr(praat_jobs, job)(*arguments), ""
+            except praat_jobs.PraatError as error:
+                answer = None, str(error).splitlines()[0].rstrip(".")
+            answers.write(pickle.dumps(answer))
+            answers.flush()
+
+
+if __name__ == "__main__":
+    _serve()

@@ -11,6 +11,10 @@ from isogloss.base.progress import tell
 
 DEVICES = ("auto", "cpu", "cuda")
 
+# On Windows and macOS, CTranslate2 and PyTorch may each bring Intel's OpenMP, which then aborts.
+# CTranslate2 gets one thread a window, so the two copies never share work.
+os.environ.setdefault("KMP_DUPLICATE_LIB_OK", "True")
+
 
 def known_device(asked: str) -> str:
     if asked not in DEVICES:
@@ -40,7 +44,8 @@ def whisper_device(asked: str) -> str:
 
     with suppress(OSError):
         if ctranslate2.get_cuda_device_count():
-            ctypes.CDLL("cublas64_12.dll" if os.name == "nt" else "libcublas.so.12")
+            # With a mode of 0, Windows searches PATH, as it does for CTranslate2 itself.
+            ctypes.CDLL("cublas64_12.dll" if os.name == "nt" else "libcublas.so.12", winmode=0)
             return "cuda"
     if asked == "cuda":
         message = (

@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Exit, Option, Typer
 
 from isogloss.base.errors import InputError
-from isogloss.cli import analyses, atlas, corpora, evaluations, models, recognition
+from isogloss.cli import analyses, atlas, corpora, evaluations, models, predict, recognition
 from isogloss.cli.output import remark, say
 
 app = Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -18,7 +18,7 @@ for command in (
     corpora.locate,
     corpora.prepare,
     models.train,
-    models.predict,
+    predict.predict,
     models.embed,
     evaluations.evaluate,
     evaluations.compare,

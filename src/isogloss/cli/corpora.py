@@ -60,10 +60,16 @@ def check(
             runs = {"train": expected.train_s, "evaluate": expected.evaluate_s}
             runs = runs if expected.train_s else {"listening": expected.listening_s}
             times = [f"{name} will take about {spoken_time(s)}" for name, s in runs.items() if s]
-            say(
-                f"On this CPU, {' and '.join(times)}. The cache will need "
-                f"{expected.cache_gb:,.2f} GB."
-            )
+            needs = [
+                f"{size:,.2f} GB {what}"
+                for what, size in (
+                    ("of memory", expected.memory_gb),
+                    ("in the cache", expected.cache_gb),
+                    ("of models to download", expected.download_gb),
+                )
+                if size
+            ]
+            say(f"On this CPU, {' and '.join(times)}. That needs about {', '.join(needs)}.")
     raise Exit(int(checked.is_faulty))
 
 

@@ -110,7 +110,7 @@ def compare(
 
     if len(folders) < 2:
         raise BadParameter("Name two evaluations or more.")
-    comparisons = isogloss.compare(*folders)
+    comparisons = isogloss.compare(*folders, other_tests=json)
     if json:
         return print_json({"comparisons": comparisons})
     return say("\n".join(map(comparison_verdict, comparisons)))

@@ -15,7 +15,10 @@ if TYPE_CHECKING:
 CorpusPath = Annotated[
     Path, Argument(metavar="CORPUS", help="A table, a folder or an annotation file.")
 ]
-ModelPath = Annotated[Path, Argument(metavar="MODEL", help="A folder that train wrote.")]
+ModelPath = Annotated[
+    Path,
+    Argument(metavar="MODEL", help="A folder that train wrote, or owner/name on Hugging Face."),
+]
 Sources = Annotated[
     list[Path] | None, Argument(metavar="AUDIO...", help="Files, folders or a corpus.")
 ]
@@ -135,11 +138,13 @@ class Reading:
             **more,
         )
 
-    def read_all(self, sources: list[Path]) -> list[Corpus | Path]:
+    def read_all(self, sources: list[Path], **more: Any) -> list[Corpus | Path]:
         """Plain files and folders of them stay paths."""
         from isogloss.corpus.layouts import is_corpus
 
-        return [self.read(one) if self.selects or is_corpus(one) else one for one in sources]
+        return [
+            self.read(one, **more) if self.selects or is_corpus(one) else one for one in sources
+        ]
 
 
 def reads_corpus(command: Callable[..., None]) -> Callable[..., None]:

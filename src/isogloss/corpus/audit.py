@@ -1,13 +1,10 @@
 """Looks for what would let a model score well without hearing the dialect."""
 
+import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.stats import mannwhitneyu
-from sklearn.ensemble import ExtraTreesClassifier
-from sklearn.tree import DecisionTreeClassifier
 
 from isogloss.audio.inspection import Inspection
 from isogloss.base.arrays import Array
@@ -55,7 +52,7 @@ def audit(
         findings += _condition_findings(rows[rows.index.isin(conditions.index)], conditions, target)
         for column in others:
             codes = _categories(table[column][rows.index])
-            if told := _told_apart(rows, codes[:, None], DecisionTreeClassifier(random_state=0)):
+            if told := _told_apart(rows, codes[:, None], is_category=True):
                 message = (
                     f"`{column}` predicts `{target}` ({listing(told)}), so a model may learn the "
                     "one for the other. Balance the corpus, or check the scores with `--by "
@@ -79,10 +76,7 @@ def _whole_recordings(table: pd.DataFrame, inspections: Sequence[Inspection]) ->
 
 def _condition_findings(rows: pd.DataFrame, conditions: pd.DataFrame, target: str) -> list[Finding]:
     measured = conditions.loc[rows.index]
-    forest = ExtraTreesClassifier(
-        30, min_samples_leaf=3, max_features=None, class_weight="balanced", random_state=0
-    )
-    told = _told_apart(rows, measured.to_numpy(), forest)
+    told = _told_apart(rows, measured.to_numpy(), is_category=False)
     if not told:
         return []
     ranks = measured.rank(pct=True)
@@ -105,13 +99,27 @@ def _categories(values: pd.Series) -> Array:
     return np.asarray(pd.factorize(values)[0])
 
 
-def _told_apart(rows: pd.DataFrame, features: Array, classifier: Any) -> list[str]:
+def _told_apart(rows: pd.DataFrame, features: Array, *, is_category: bool) -> list[str]:
     """The classes that these features pick out among held-out groups, the clearest first."""
     labels, names = pd.factorize(rows["label"])
     groups = rows["group"].to_numpy()
     sizes = rows.groupby(labels)["group"].nunique().to_numpy()
-    if (sizes > 2).sum() < 2:
+    tested = sizes[sizes > 2].tolist()
+    # With few groups, not even a perfect ranking could pass, and the libraries load slowly.
+    ways = max((math.comb(min(sizes.sum(), 50), min(size, 25)) for size in tested), default=1)
+    if len(tested) < 2 or len(tested) / ways >= FALSE_ALARMS:
         return []
+    from scipy.stats import mannwhitneyu
+    from sklearn.ensemble import ExtraTreesClassifier
+    from sklearn.tree import DecisionTreeClassifier
+
+    classifier = (
+        DecisionTreeClassifier(random_state=0)
+        if is_category
+        else ExtraTreesClassifier(
+            30, min_samples_leaf=3, max_features=None, class_weight="balanced", random_state=0
+        )
+    )
     labels = np.where(sizes[labels] > 2, labels, len(names))  # the tiny classes become one
     gains = np.zeros((len(rows), len(names) + 1))
     for split in k_fold(groups, labels, 5, seed=0):

@@ -55,6 +55,7 @@ class Corpus:
     in_memory: Mapping[str, FileContent | Samples] = field(default_factory=dict)  # by `path`
     unnamed: frozenset[str] = frozenset()  # speakers who only stand for their recordings
     outline: tuple[Any, ...] = ()  # the GeoJSON polygons that a KML sheet draws around the sites
+    as_given: Mapping[str, dict[str, str]] = field(default_factory=dict)  # by `ORIGIN`, faulty too
 
     def __len__(self) -> int:
         return len(self.table)

@@ -16,6 +16,8 @@ class ReadOptions:
     encoding: str | None = None  # of the files that are not in Unicode
     pattern: str | None = None
     findings: list[Finding] = field(default_factory=list)
+    # Where asked for: each row of a table as it was written, by its origin.
+    as_given: dict[str, dict[str, str]] | None = None
     outlines: list[Any] = field(default_factory=list)  # GeoJSON polygons around the sites
 
     def __post_init__(self) -> None:

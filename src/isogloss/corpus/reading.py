@@ -43,16 +43,21 @@ def read_corpus(
     no_speakers: bool = False,
     interviews: bool = False,
     strict: bool = True,
+    as_given: bool = False,
 ) -> Corpus:
     """Read a table, a folder, an annotation file, a manifest or a DataFrame.
 
     The arguments mean what the command line's options do. With `interviews`, a recording whose
     speaker is not given has one of its own. Unless `strict`, faulty rows become findings.
+    `as_given` also keeps a table's rows as they were written.
     """
     if not isinstance(source, str | os.PathLike | pd.DataFrame):
         raise InputError("A corpus is one path or one DataFrame. List several files in a table.")
     name = "The DataFrame" if isinstance(source, pd.DataFrame) else str(source)
-    options, tiers = ReadOptions(columns or {}, encoding, pattern), as_list(tiers)
+    options, tiers = (
+        ReadOptions(columns or {}, encoding, pattern, as_given={} if as_given else None),
+        as_list(tiers),
+    )
     findings = options.findings
     sources = [sheets] if isinstance(sheets, pd.DataFrame) else as_list(sheets)
     table, others = read_source(source, sources, options)
@@ -92,7 +97,9 @@ def read_corpus(
 
     if len(missing := set(POSITION) - set(table)) == 1:
         raise InputError(f"{name} has no `{missing.pop()}`. Give both latitude and longitude.")
-    table, more = clean(select_rows(table, where, findings))
+    table, kept = select_rows(table, where, findings), options.as_given or {}
+    written = {origin: kept[origin] for origin in (table[ORIGIN] if kept else ()) if origin in kept}
+    table, more = clean(table)
     findings += more
     if faults := [finding for finding in findings if finding.kind == FAULT and strict]:
         raise InputError("\n".join(abridged(faults)))
@@ -102,6 +109,7 @@ def read_corpus(
         tuple(dict.fromkeys(findings)),
         unnamed=unnamed,
         outline=tuple(options.outlines),
+        as_given=written,
     )
 
 

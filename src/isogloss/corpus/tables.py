@@ -69,7 +69,8 @@ def header_score(cells: list[str], known: set[str]) -> tuple[int, int]:
 
 def to_frame(rows: Iterator[Row], source: str, options: ReadOptions) -> pd.DataFrame:
     """Make a table of numbered rows, the first of which is the header."""
-    header = [column_name(cell) for cell in next(rows, (0, []))[1]]
+    headings = next(rows, (0, []))[1]
+    header = [column_name(cell) for cell in headings]
     while header and not header[-1]:
         header.pop()
     if repeated := {name for name in header if name and header.count(name) > 1}:
@@ -87,7 +88,9 @@ def to_frame(rows: Iterator[Row], source: str, options: ReadOptions) -> pd.DataF
             cells and column_name(cells[0]) == header[0] and list(map(column_name, cells)) == header
         )
         if any(cells) and not is_header:
-            records.append([*cells, f"{source}, row {number}"])
+            records.append([*cells, origin := f"{source}, row {number}"])
+            if options.as_given is not None:
+                options.as_given[origin] = dict(zip(headings, cells, strict=False))
         if len(records) > MOST_ROWS:
             raise too_many_rows(source)
     if not records:

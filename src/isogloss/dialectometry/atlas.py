@@ -142,7 +142,7 @@ class Atlas:
     @cached_property
     def summary(self) -> dict[str, Any]:
         """What `isogloss distances --json` prints."""
-        items, placed = self.distances.items, self.placed if self.is_drawn else []
+        items = self.distances.items
         facts: dict[str, Any] = {
             "method": self.distances.method,
             "speakers": len(self.speakers),
@@ -153,7 +153,7 @@ class Atlas:
             if items and len(items.names) > 1
             else None,
         }
-        if len(placed):
+        if self.is_drawn and len(placed := self.placed):
             between, pairs = self.between[np.ix_(placed, placed)], self.pairs[self.pairs["km"] > 0]
             facts["local_incoherence"] = quality.local_incoherence(between, self.km)
             if pairs["distance"].nunique() > 1 and pairs["km"].nunique() > 1:

@@ -216,4 +216,4 @@ def _smoothed(distances: Array, share: float) -> Array:
     np.fill_diagonal(filled, filled.min(axis=1))
     for _ in ("rows", "columns"):
         filled = ((1 - share) * filled + share * filled[nearest].mean(axis=1)).T
-    return np.where(unknown, np.nan, (filled + filled.T) / 2 * (1 - np.eye(count)))
+    return np.asarray(np.where(unknown, np.nan, (filled + filled.T) / 2 * (1 - np.eye(count))))

@@ -37,7 +37,7 @@ def reference_distances(distances: Distances, group: list[str]) -> pd.DataFrame:
     def means(to_members: Array) -> Array:
         others = np.where(np.arange(len(speakers))[:, None] == members, np.nan, to_members)
         known = pd.DataFrame(others).mean(axis=1).to_numpy()
-        return np.where((len(members) == 1) & speakers.isin(group), 0, known)
+        return np.asarray(np.where((len(members) == 1) & speakers.isin(group), 0, known))
 
     vectors = distances.speakers.to_numpy()
     overall = distances.between_speakers[:, members] if items else 1 - vectors @ vectors[members].T

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -66,7 +66,7 @@ def cut_tapes(corpus: Corpus, items: dict[str, list[str]], language: str | None)
             )
         except AudioError:  # which is reported once its features are missed
             return []
-        ends = np.cumsum([len(own) for own in items.values()]) if words else []
+        ends = list(accumulate(map(len, items.values()))) if words else []
         return [(words[a].start_s, words[b - 1].end_s) for a, b in pairwise([0, *ends])]
 
     found = track(parallel(cut, corpus.clips()), "Aligning", len(corpus))

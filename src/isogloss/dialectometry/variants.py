@@ -39,7 +39,7 @@ def variants_of(distances: Distances, item: int, said: pd.DataFrame, with_praat:
     clusters = np.zeros(len(have), int)
     if len(have) >= 2 * SITES_PER_VARIANT and between.any():
         tree = ward(between)
-        most = min(MOST_VARIANTS, len(have) // SITES_PER_VARIANT, np.count_nonzero(tree[:, 2]) + 1)
+        most = min(MOST_VARIANTS, len(have) // SITES_PER_VARIANT, int((tree[:, 2] > 0).sum()) + 1)
         clusters = cut(tree, clearest_count(tree, 2, most))
     of_sites[have] = clusters
     members = [np.flatnonzero(clusters == number) for number in np.unique(clusters)]

@@ -22,7 +22,7 @@ def warped_distances(recordings: Sequence[Array]) -> Array:
         batch = order[start : start + TOGETHER]
         shape = lengths[batch].max(), len(batch), recordings[0].shape[1]
         padded = np.zeros(shape, np.float32)
-        for place, at in enumerate(batch):
+        for place, at in enumerate(batch.tolist()):
             padded[: lengths[at], place] = recordings[at]
         others = order[: start + len(batch)]
         costs = parallel(lambda at, p=padded: _path_costs(recordings[at], p), others)  # type: ignore[misc]

@@ -1,13 +1,13 @@
 """Makes the encoder that a recipe names. A model is fetched and converted once."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from isogloss.base import hub
 from isogloss.base.cache import cache_key, cached_graph
 from isogloss.base.checkpoint import Checkpoint
 from isogloss.base.errors import InputError, needs_extra
-from isogloss.encoders.encoder import Encoder, GpuEncoder, GraphEncoder, Precomputed
+from isogloss.encoders.encoder import FRAME_S, Encoder, GpuEncoder, GraphEncoder, Precomputed
 from isogloss.encoders.family import FAMILY_KEY, LAYERS_KEY, EncoderFamily
 from isogloss.encoders.registry import family_of
 from isogloss.recipe.settings import PRECOMPUTED, EncoderSettings
@@ -38,6 +38,26 @@ def open_checkpoint(settings: EncoderSettings) -> tuple[EncoderFamily, Checkpoin
     """The settings come back with their layers counted from 1."""
     family = family_of(checkpoint := Checkpoint(settings.name))
     return family, checkpoint, settings.for_depth(family.depth(checkpoint))
+
+
+class Size(NamedTuple):
+    layers: int  # that it gives
+    width: int
+    bytes: int
+    operations: float  # for a second of speech
+
+
+def encoder_size(settings: EncoderSettings) -> Size:
+    """From its configuration alone."""
+    family, checkpoint, settings = open_checkpoint(settings)
+    (width, weights), depth = family.layer_size(checkpoint.config), settings.layers[-1]
+    frames = (depth + settings.thinned - 0.5) / FRAME_S
+    return Size(
+        len(settings.layers),
+        width,
+        depth * weights * (1 if settings.int8 else 4),
+        2 * weights * frames,
+    )
 
 
 def frozen_network(settings: EncoderSettings) -> Frozen:

@@ -41,6 +41,11 @@ class EncoderFamily:
     def depth(self, checkpoint: Checkpoint) -> int:
         return checkpoint.depth
 
+    def layer_size(self, config: dict[str, Any]) -> tuple[int, int]:
+        """A layer's width, and about how many weights it has: here a transformer's."""
+        width = config.get("hidden_size") or config.get("d_model") or 1024
+        return width, 12 * width**2
+
     def cut_at(self, depth: int) -> dict[str, Any]:
         """The changes to the configuration that leave so many layers."""
         return {"num_hidden_layers": depth}

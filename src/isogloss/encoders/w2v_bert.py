@@ -40,6 +40,10 @@ class W2vBertFamily(EncoderFamily):
             )
         return W2vBertGraph(checkpoint, settings.window_s, settings.int8).encoder(settings, notes)
 
+    def layer_size(self, config: dict[str, Any]) -> tuple[int, int]:
+        width = config["hidden_size"]
+        return width, 7 * width**2 + 4 * width * config["intermediate_size"]
+
     def cut_at(self, depth: int) -> dict[str, Any]:
         return super().cut_at(depth) | STEADY | {"add_adapter": False}
 

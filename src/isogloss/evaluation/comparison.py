@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 from isogloss.base.arrays import Array
 from isogloss.base.errors import InputError
@@ -21,7 +20,7 @@ from isogloss.evaluation.scores import drawn_agreement, label_codes
 type Comparison = dict[str, Any]
 
 
-def compare_results(named: Mapping[str, Results]) -> list[Comparison]:
+def compare_results(named: Mapping[str, Results], other_tests: bool) -> list[Comparison]:
     """Each evaluation against the first, on the clips that both tested."""
     (first_name, first), *others = named.items()
     comparisons = []
@@ -46,7 +45,7 @@ def compare_results(named: Mapping[str, Results]) -> list[Comparison]:
                     "a": first_name,
                     "b": name,
                     "target": target,
-                    **compare_clips(pair, target),
+                    **compare_clips(pair, target, other_tests),
                     "caveats": caveats,
                 }
             )
@@ -86,7 +85,7 @@ def _pair(first: pd.DataFrame, second: pd.DataFrame, target: str, names: str) ->
     return pair.assign(group=linked(pair["group"], pair["speaker"]))
 
 
-def compare_clips(pair: pd.DataFrame, target: str) -> Comparison:
+def compare_clips(pair: pd.DataFrame, target: str, other_tests: bool = True) -> Comparison:
     """`pair` holds the rows of sides 0 and 1. Differences are the second less the first."""
     bootstrap, second = Bootstrap(pair["group"]), pair["side"].to_numpy() == 1
     if target == COORDINATES:
@@ -116,11 +115,13 @@ def compare_clips(pair: pd.DataFrame, target: str) -> Comparison:
         "clips": pair["clip"].nunique(),
         "groups": pair["group"].nunique(),
         "other_measures": tests,
-        "other_tests": {"over": f"{unit}s", **_paper_tests(*samples)},
+        "other_tests": {"over": f"{unit}s", **_paper_tests(*samples)} if other_tests else None,
     }
 
 
 def _paper_tests(first: Array, second: Array) -> dict[str, float]:
+    from scipy import stats  # which takes longer to load than all the rest takes to run
+
     # SciPy's own choice of method is exact for few pairs, with ties too.
     tests = {
         "wilcoxon": stats.wilcoxon,

@@ -13,6 +13,7 @@ import numpy as np
 from isogloss.audio.clip import Clip
 from isogloss.audio.inputs import Audio, as_clip, is_batch
 from isogloss.audio.inspection import Inspection
+from isogloss.base import hub
 from isogloss.base.arrays import Array
 from isogloss.base.errors import Finding, InputError
 from isogloss.base.files import PathLike, Paths
@@ -26,7 +27,8 @@ from isogloss.embedding.embedder import Embedder, Embedding, Observer
 from isogloss.features.windows import NO_TEXT, WindowFeatures, text_windows
 from isogloss.heads.familiarity import MIN_FAMILIARITY, Familiarity
 from isogloss.heads.head import Head, LabelHead
-from isogloss.heads.places import PlaceHead
+from isogloss.heads.places import Place, PlaceHead
+from isogloss.heads.whereabouts import whereabouts
 from isogloss.model.answering import answer
 from isogloss.model.card import Card
 from isogloss.model.prediction import Prediction, PredictOptions, Prior
@@ -123,9 +125,12 @@ class Model:
         min_familiarity: float = MIN_FAMILIARITY,
     ) -> Prediction:
         """Answer for a transcript."""
+        options = PredictOptions.of(self.labels, prior, min_confidence, min_familiarity)
+        return self.predict_words(text, options)
+
+    def predict_words(self, text: str, options: PredictOptions) -> Prediction:
         if not (embedding := self._of_text(text)).count:
             return Prediction(None, "no-speech", 0.0, dict.fromkeys(self.heads), None, NO_TEXT)
-        options = PredictOptions.of(self.labels, prior, min_confidence, min_familiarity)
         return self.answer(None, embedding, embedding.seconds, options)
 
     def predict_voices(
@@ -265,6 +270,30 @@ class Model:
             {} if self.card.speakers_known else {"speakers_known": False}
         )
 
+    def as_row(self, prediction: Prediction, suffix: str = "") -> dict[str, Any]:
+        """For a table, with None where there is no answer. The answers' names end in `suffix`."""
+        row: dict[str, Any] = {"status": prediction.status}
+        for target, classes in self.labels.items():
+            label = prediction[target]
+            chances = label.probabilities if label else {}
+            row[target + suffix] = label and label.label
+            row[f"{target}_confidence"] = max(chances.values(), default=None)
+            row |= {f"{target}_p_{name}": chances.get(name) for name in classes}
+        if self.places:
+            place = next((a for a in prediction.answers.values() if isinstance(a, Place)), None)
+            row |= {
+                axis + suffix: place and getattr(place, axis) for axis in ("latitude", "longitude")
+            }
+            row["place" + suffix] = place and whereabouts(place)
+            row["region_km2"] = place and round(place.region.area_km2)
+        notes = " ".join(filter(None, [prediction.message, *prediction.caveats]))
+        row |= {
+            "familiarity": prediction.familiarity,
+            "speech_s": prediction.speech_s,
+            "message": notes,
+        }
+        return {k: round(v, 6) if isinstance(v, float) else v for k, v in row.items()}
+
     def predict_clip(
         self, clip: Clip, options: PredictOptions = UNBIASED, observer: Observer | None = None
     ) -> tuple[Prediction, Embedding, Inspection]:
@@ -361,5 +390,8 @@ class Model:
 
 
 def load(folder: PathLike) -> Model:
-    """Open a model that `Model.save` or `isogloss train` wrote. It needs no network."""
-    return Model(*read_model(Path(folder)))
+    """Open a model that `Model.save` or `isogloss train` wrote. A folder needs no network.
+
+    Where there is none of that name, `owner/name` is fetched from Hugging Face.
+    """
+    return Model(*read_model(hub.folder_of(folder)))

@@ -29,6 +29,7 @@ from isogloss.heads.familiarity import Familiarity
 from isogloss.heads.head import Head, LabelHead
 from isogloss.heads.places import PlaceHead
 from isogloss.model.card import Card
+from isogloss.model.readme import readme
 from isogloss.recipe.settings import PRECOMPUTED, Recipe, of_format_1
 
 if TYPE_CHECKING:
@@ -68,6 +69,8 @@ def write_model(model: Model, folder: Path) -> None:
             _write_extractor(model.embedder.extractor, draft)
         card = replace(model.card, findings=_without_names(model.card.findings))
         write_json(Index(FORMAT, card, heads, checksums(draft)), draft / "model.json")
+        # After the checksums, since it is there to be edited.
+        (draft / "README.md").write_text(readme(card, model.heads), "utf-8")
 
 
 def _without_names(findings: list[Finding]) -> list[Finding]:

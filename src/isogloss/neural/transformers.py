@@ -11,7 +11,7 @@ import torch
 import transformers
 
 from isogloss.base.errors import InputError
-from isogloss.base.hub import REVISIONS
+from isogloss.base.hub import REVISIONS, cause_of
 from isogloss.base.wording import listing
 from isogloss.neural.body import AudioBody, Body
 
@@ -39,11 +39,7 @@ def pretrained(kind: Any, name: str, **settings: Any) -> Any:
                 name, revision=REVISIONS.get(name, "main"), trust_remote_code=False, **settings
             )
     except Exception as error:  # the hub's client, safetensors and PyTorch share no base class
-        cause = str(error).partition("\n")[0][:200]
-        raise InputError(
-            f"Cannot load '{name}' ({cause}). Check the name and the network, or download the "
-            "model elsewhere and name its folder."
-        ) from error
+        raise InputError(f"Cannot load '{name}'. {cause_of(error)}") from error
 
 
 def pretrained_model(kind: Any, name: str, **settings: Any) -> Any:

@@ -84,7 +84,7 @@ def check(
     hours, expected = float(minutes.sum() / 60), None
     try:
         if inspections and recipe.needs_audio:
-            expected = forecast(corpus.clips(), inspections, recipe)
+            expected = forecast(corpus.clips(), inspections, table["speaker"].nunique(), recipe)
     except InputError as error:  # the rest of the check needs no model and no network
         findings.append(Finding("no-forecast", str(error)))
     return Checked(len(corpus), table["speaker"].nunique(), hours, findings, labels, expected)

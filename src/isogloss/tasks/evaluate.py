@@ -7,6 +7,7 @@ from functools import cache
 from html import escape
 from importlib.metadata import version
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -22,8 +23,6 @@ from isogloss.corpus.items import gathered, is_word_list
 from isogloss.corpus.labels import RESERVED, require_learnable
 from isogloss.corpus.reading import as_corpus
 from isogloss.corpus.sources import Source
-from isogloss.dialectometry.atlas import Atlas
-from isogloss.dialectometry.distances import of_speech
 from isogloss.diarization.cleaning import parse_steps
 from isogloss.evaluation.curves import Curves, choose_curves
 from isogloss.evaluation.engine import Engine
@@ -37,6 +36,9 @@ from isogloss.model.fitting import for_device, require_fittable
 from isogloss.model.ridge_trainer import sampling_findings
 from isogloss.recipe.reading import RecipeLike, recipe_for
 from isogloss.recipe.settings import Recipe
+
+if TYPE_CHECKING:  # only a report needs it, and it loads slowly
+    from isogloss.dialectometry.atlas import Atlas
 
 LIBRARIES = ("isogloss", "onnxruntime", "numpy", "scipy", "scikit-learn")
 
@@ -207,6 +209,9 @@ def evaluate(
 
         @cache
         def distances() -> Atlas | None:
+            from isogloss.dialectometry.atlas import Atlas
+            from isogloss.dialectometry.distances import of_speech
+
             enough = table["speaker"][features.usable].nunique() >= 3
             if not enough or not recipe.has_sound_units:
                 return None

@@ -9,7 +9,6 @@ import jinja2
 from isogloss.audio.clip import RATE, Clip, Samples
 from isogloss.base.cache import cache_key
 from isogloss.base.errors import InputError
-from isogloss.corpus.corpus import COORDINATES
 from isogloss.evaluation.verdicts import held_out_verdict
 from isogloss.explanation.explainer import NAMED_PEAKS, Explained, Explainer
 from isogloss.explanation.spelling import falls_on
@@ -83,20 +82,11 @@ class Page:
             TEXT_REFUSALS if isinstance(given, str) else REFUSALS,
         )
         view = view_of(explained, model.places, falls_on([explained]))
-        row = {"status": prediction.status, "familiarity": prediction.familiarity}
-        row |= {} if isinstance(given, str) else {"speech_s": round(prediction.speech_s, 2)}
-        for target in model.labels if prediction.status == "ok" else ():
-            label, probabilities = prediction[target].label, prediction[target].probabilities
-            row |= {target: label, f"{target}_confidence": probabilities[label]}
-            row |= {f"{target}_p_{name}": p for name, p in sorted(probabilities.items())}
-        if place := model.places and prediction[COORDINATES]:
-            row |= {"latitude": place.latitude, "longitude": place.longitude}
-            row |= {"place": view.whereabouts, "region_km2": round(place.region.area_km2)}
         return {
             "html": TEMPLATES.get_template("answer.html").render(
                 refusal=refusals.get(prediction.status), view=view
             ),
-            "row": row | {"caveats": " ".join(prediction.caveats)},
+            "row": model.as_row(prediction),
             "features": geojson(model, prediction)["features"] if model.places else [],
         }
 
