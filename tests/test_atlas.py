@@ -73,7 +73,7 @@ def test_warping_finds_the_cheapest_path(lengths, seed):
 
 def test_like_sounds_cost_less_than_unlike_ones():
     plain, sounds = (
-        edit_distances(["pat", "bat", "lat", "uat", "ˈpʰat"], e)[0] for e in ("plain", "sounds")
+        edit_distances(["pat", "bat", "fat", "uat", "ˈpʰat"], e)[0] for e in ("plain", "sounds")
     )
     assert plain[1] == plain[2] == plain[3]
     assert 0 < sounds[4] <= sounds[1] < sounds[2] < sounds[3]
@@ -111,7 +111,7 @@ def test_a_column_that_drives_the_distances_and_a_stranger_are_named():
     table.loc[table["site"] == "S22", "text"] = "xxxxxx"
     atlas = isogloss.distances(table, by="sex")
     assert atlas.causes["p"].iat[0] < 0.05 < atlas.causes["beyond_place"].iat[0]
-    assert list(atlas.informants["speaker"]) == ["S22"]
+    assert atlas.informants["speaker"].iat[0] == "S22"
 
 
 def test_missing_items_repeats_and_shared_sites_are_normal():

@@ -53,6 +53,19 @@ def test_the_tutorial_leads_to_a_report_a_map_and_a_prediction(fieldwork, cli, c
     assert "Label(label='Scottish'" in capsys.readouterr().out
 
 
+def test_the_lesson_leads_to_an_atlas(accents, cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    table = accents.table[accents.table["speaker"].str[-1] < "3"]
+    table = table.assign(site=table["speaker"], latitude=table["latitude"] + table.index / 999)
+    table = table.assign(latitude=table.groupby("site")["latitude"].transform("first"))
+    table = table.assign(item=table.groupby("speaker").cumcount(), age=table["speaker"].str[-2:])
+    header = blocks("docs/atlas-tutorial.md", "csv")[0].partition("\n")[0]
+    table[header.split(",")].to_csv("words.csv", index=False)
+    assert [cli(*line)[0] for line in commands("docs/atlas-tutorial.md")] == [0, 0]
+    assert "4 areas" in Path("four/report.html").read_text("utf-8")
+    assert "Word by word" in Path("atlas/report-without-audio.html").read_text("utf-8")
+
+
 def test_the_readmes_example_runs(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     exec(*blocks("README.md", "python"))

@@ -253,8 +253,8 @@ def test_many_files_make_a_table_and_a_map_that_are_saved_and_outlast_a_reload(
     assert all("422" in str(error) for error in errors)
 
 
-def test_a_refusal_says_what_to_do_and_can_be_overruled(client, speech, tmp_path):
-    odd = write_audio(tmp_path / "backwards.wav", speech[::-1] + np.roll(speech, 8000))
+def test_a_refusal_says_what_to_do_and_can_be_overruled(client, data):
+    odd = data / "vispeech/audio/08167.opus"
     with browser_page() as (page, _, errors):
         page.goto(str(client.base_url))
         page.locator("#files").set_input_files(odd)

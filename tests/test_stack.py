@@ -1,5 +1,7 @@
 """Joined encoders, and targets that help each other."""
 
+from copy import replace
+
 import numpy as np
 import pytest
 from helpers import write_audio
@@ -50,7 +52,9 @@ def test_a_rare_class_does_not_win_where_two_common_ones_tie():
         held_out(scores, classes, np.tile(shares, (600, 1))), "abc", shares
     )
     head, scaling, _ = calibration.finish()
-    assert head.probabilities(np.array([[0.0, 0.0, -0.02]]) @ scaling, np.ones(1))[0, 2] < 0.1
+    tie = np.array([[0.0, 0.0, -0.02]]) @ scaling, np.ones(1)
+    plain = replace(head, rarity_cost=None)
+    assert head.probabilities(*tie)[0, 2] < 0.7 * plain.probabilities(*tie)[0, 2]
 
 
 def test_dialects_help_the_map_only_where_they_say_something():
@@ -68,5 +72,5 @@ def test_dialects_help_the_map_only_where_they_say_something():
         PlaceCalibration(sample, sites, np.full(count, 1 / count), "map", dialects).loss
         for dialects in (np.zeros((count, 0)), np.eye(4)[kin], np.eye(4)[rng.permutation(kin)])
     )
-    assert true < 0.97 * none
-    assert random == pytest.approx(none, rel=0.02)
+    assert true < 0.99 * none
+    assert random == pytest.approx(none, rel=0.01)

@@ -126,7 +126,7 @@ def voice_of(wave: Array) -> tuple[float, float]:
 
 def phonetics(waves: list[Array], where: float) -> list[tuple[float, ...]]:
     """Of each word: its pitch, the change in semitones from its first to its last voiced third,
-    and the first two formants at the voiced moment nearest to this share of its length.
+    and the first two formants at the loud, voiced moment nearest to this share of its length.
     """
     found = []
     for sound in (_sound(wave) for wave in waves if len(wave) > RATE // 10):
@@ -135,8 +135,9 @@ def phonetics(waves: list[Array], where: float) -> list[tuple[float, ...]]:
         if len(times := track.xs()[hertz > 0]) < 3:
             continue
         first, middle, last = map(np.median, np.array_split(hertz[hertz > 0], 3))
-        inner = times[len(times) // 10 : len(times) - len(times) // 10]
-        at_s = inner[np.abs(inner - where * sound.duration).argmin()]
+        levels = np.array([sound.get_rms(at - STEP_S, at + STEP_S) for at in times])
+        vowels = times[levels >= levels.max() / 3]
+        at_s = vowels[np.abs(vowels - where * sound.duration).argmin()]
         part = sound.extract_part(at_s - 0.04, at_s + 0.04, preserve_times=True)
         formants = part.to_formant_burg(STEP_S, 5, 5000 if middle < 160 else 5500)
         at_place = (formants.get_value_at_time(number, at_s) for number in (1, 2))

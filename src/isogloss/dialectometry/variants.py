@@ -78,6 +78,4 @@ def _measures(tokens: Sequence[Token], where: float, with_praat: bool) -> dict[s
         found = praat("phonetics", waves, where) if with_praat else []
     except AudioError:  # the durations still stand
         found = []
-    return (
-        measures | pd.DataFrame(found, columns=PHONETICS, dtype=float).median().dropna().to_dict()
-    )
+    return measures | dict(pd.DataFrame(found, columns=PHONETICS, dtype=float).median().dropna())
