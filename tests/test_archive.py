@@ -123,6 +123,8 @@ def test_a_timeline_finds_the_change_and_leaves_one_speaker_whole(
     assert [turn.text for turn in read_tiers(tmp_path / "a.TextGrid")[0].turns] == list(
         spans["dialect"]
     )
+    twice = cli("predict", model_folder, both, both, "--timeline", "--out", tmp_path / "b.TextGrid")
+    assert "overlap" in twice[2]
     alone = write_audio(tmp_path / "alone.wav", np.tile(first, 3))
     assert cli("predict", model_folder, alone, "--timeline")[1].count("Scottish") == 1
 

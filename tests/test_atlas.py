@@ -4,6 +4,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
+import shapely
 from helpers import PLAYED, browser_page
 from hypothesis import given
 from hypothesis import strategies as st
@@ -229,3 +230,89 @@ def test_tapes_are_cut_by_their_passage_and_read_back_from_their_tiers(data, tmp
     assert {"her", "her (2)"} <= set(atlas.distances.items.names)
     again = isogloss.distances(out / "tapes.csv")
     assert len(again.distances.items.names) > 40
+
+
+def test_a_column_of_the_site_is_dealt_among_sites():
+    table = word_list()
+    table["site"] = table["site"].str[2] + (table["site"].str[1].astype(int) // 3).astype(str)
+    table, rng = table.drop(columns=["latitude", "longitude"]), np.random.default_rng(0)
+    deals = {
+        f"recorder{n}": table["site"].map(
+            {s: rng.choice(["a", "b"]) for s in table["site"].unique()}
+        )
+        for n in range(40)
+    }
+    atlas = isogloss.distances(table.assign(**deals), by=list(deals))
+    assert (atlas.causes["p"] <= 0.05).mean() <= 0.125
+
+
+def test_columns_and_tables_that_say_nothing_are_not_shown_as_findings():
+    assert isogloss.distances(word_list(), by="site").causes["alone"].isna().all()
+    with pytest.raises(isogloss.InputError, match="more than one `item`"):
+        isogloss.distances(word_list(), by="item")
+    with pytest.raises(isogloss.InputError, match="nothing to map"):
+        isogloss.distances(word_list().assign(text="a"))
+    two = word_list().assign(text=lambda t: np.where(t["longitude"] < 9, "a", "b"))
+    assert isogloss.distances(two).areas.count == 2
+
+
+def test_gaps_and_keyboards_make_no_difference(tmp_path):
+    (path := tmp_path / "a.txt").write_text(
+        "Ort\tlong\tb\tc\nX\thäs / \t-\tna\nY\tha\u0308s\tik\tna\nZ\thus\t#N/A\tja\nW\t\tNA\t\n"
+    )
+    atlas = isogloss.distances(isogloss.read_corpus(path, columns={"site": "Ort"}))
+    assert atlas.sites.loc["X", "Y"] == pytest.approx(0, abs=1e-6)
+    assert atlas.sites.loc["X", "Z"] > 0.2
+    said = " ".join(finding.message for finding in atlas.findings)
+    assert "W had nothing" in said
+    assert "3 forms" in said
+
+
+def test_differences_are_read_as_statistics_programs_write_them(tmp_path):
+    (path := tmp_path / "a.txt").write_text("\tX\tY\tZ\nX\t-\t.5\t1\nY\t.5\t-\tNaN\nZ\t1\t2.\t-\n")
+    assert list(isogloss.distances(path).sites.loc["Y"]) == [0.5, 0, 2]
+    path.write_text(path.read_text().replace("NaN", "2x"))
+    with pytest.raises(isogloss.InputError, match="row 3: '2x'"):
+        isogloss.distances(path)
+
+
+@pytest.mark.parametrize("names", [("path", "speaker"), ("Datei", "Sprecher")])
+def test_a_wide_list_of_clips_with_row_numbers_is_no_atlas(names, tmp_path):
+    more = dict.fromkeys((f"q{n}" for n in range(30)), "x")
+    table = pd.DataFrame({names[0]: ["a.wav", "b.wav", "c.wav"], names[1]: list("abc"), **more})
+    table.to_csv(tmp_path / "a.csv")
+    if "path" in names:
+        assert list(isogloss.read_corpus(tmp_path / "a.csv").table["speaker"]) == list("abc")
+    else:
+        with pytest.raises(isogloss.InputError, match="path=Datei"):
+            isogloss.read_corpus(tmp_path / "a.csv")
+
+
+def test_borders_are_cut_at_the_date_line(tmp_path):
+    table = word_list().eval("latitude = latitude + 16.5")  # on land, in Chukotka
+    table["longitude"] = (table["longitude"] + 350.8) % 360 - 180
+    isogloss.distances(table, out=tmp_path)
+    borders = shapely.from_geojson((tmp_path / "borders.geojson").read_text())
+    assert borders.bounds[::2] == (-180, 180)
+
+
+def test_each_row_of_a_word_list_gets_its_speakers_answer(tmp_path):
+    table = word_list()
+    table.loc[3, "item"] = ""
+    model = isogloss.train(table)
+    assert len(model.card.items) == 7
+    assert "no-item" in {finding.kind for finding in model.card.findings}
+    new = word_list(1).query("site in ('S00', 'S35')")
+    new.assign(latitude="unknown?").to_csv(tmp_path / "long.csv", index=False)
+    new.query("site == 'S35'")[["item", "text"]].to_csv(tmp_path / "one.csv", index=False)
+    gabmap(new, tmp_path / "wide.csv")
+    found = {}
+    for name in ("long", "one", "wide"):
+        out = tmp_path / f"{name}-answers.csv"
+        isogloss.save_predictions(model, tmp_path / f"{name}.csv", out, min_familiarity=0)
+        found[name] = pd.read_csv(out)
+    west, east = found["wide"]["longitude_predicted"]
+    assert west < 9 < 9.7 < east
+    assert list(found["wide"]["make"].str[:3]) == ["mak", "moc"]
+    assert list(found["long"]["longitude_predicted"]) == [west] * 7 + [east] * 7
+    assert list(found["one"]["longitude_predicted"]) == [east] * 7

@@ -3,6 +3,7 @@
 import re
 import zlib
 from collections.abc import Collection
+from functools import lru_cache
 
 from isogloss.base.errors import InputError
 from isogloss.base.names import folded
@@ -13,6 +14,7 @@ FIRST_MARK, MARKS = 0x100000, 0xFFFE
 MARK = re.compile(f"[{chr(FIRST_MARK)}-{chr(FIRST_MARK + MARKS)}]")
 
 
+@lru_cache(2**14)
 def item_mark(item: str) -> str:
     return chr(FIRST_MARK + zlib.crc32(folded(item).encode()) % MARKS)
 

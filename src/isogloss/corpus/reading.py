@@ -13,6 +13,7 @@ from isogloss.base.names import as_list, folded
 from isogloss.base.wording import listing
 from isogloss.corpus.cells import clean, without_bad_positions
 from isogloss.corpus.corpus import ORIGIN, POSITION, Corpus, column_name
+from isogloss.corpus.error_cells import without_gap_marks
 from isogloss.corpus.formats.gabmap import with_a_row_for_each_variant
 from isogloss.corpus.keys import Sheet
 from isogloss.corpus.links import annotation_beside
@@ -94,11 +95,14 @@ def read_corpus(
     table = _with_speakers(table, name, listed, no_speakers, interviews, findings)
     late = [sheet for sheet in every if all(sheet.rows is not one.rows for one in early)]
     table = with_a_row_for_each_variant(join_all(table, late, options))
+    table = without_gap_marks(table, options)
 
-    if len(missing := set(POSITION) - set(table)) == 1:
-        raise InputError(f"{name} has no `{missing.pop()}`. Give both latitude and longitude.")
     table, kept = select_rows(table, where, findings), options.as_given or {}
     written = {origin: kept[origin] for origin in (table[ORIGIN] if kept else ()) if origin in kept}
+    if written:  # places are then only carried along, so a faulty one costs no row
+        table = table.drop(columns=POSITION, errors="ignore")
+    if len(missing := set(POSITION) - set(table)) == 1:
+        raise InputError(f"{name} has no `{missing.pop()}`. Give both latitude and longitude.")
     table, more = clean(table)
     findings += more
     if faults := [finding for finding in findings if finding.kind == FAULT and strict]:
@@ -127,7 +131,8 @@ def _require_columns(name: str, tables: list[pd.DataFrame], options: ReadOptions
     if not {"path", "text", "annotation"} & set(tables[0]):
         raise InputError(
             f"{name} has no `path` column, and no `text`. Its columns are: {found}. Name the one "
-            "with the audio files, as in `--column path=Datei`."
+            "with the audio files, as in `--column path=Datei`. If it has a row for each site "
+            "and a column for each word, name the first, as in `--column site=Ort`."
         )
 
 

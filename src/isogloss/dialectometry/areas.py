@@ -33,12 +33,16 @@ class Areas:
 
     @classmethod
     def of(cls, distances: Distances, between: Array, count: int | None) -> Areas:
-        tree, most = ward(between), min(len(between) - 1, MOST_CLUSTERS)
+        tree = ward(between)
+        most = min(len(between) - 1, MOST_CLUSTERS, int((tree[:, 2] > 1e-6).sum()) + 1)
         if count and not 2 <= count <= most:
             raise InputError(
-                f"{len(between)} sites cannot make {count} areas. Give --clusters from 2 to {most}."
+                f"These {len(between)} sites cannot make {count} areas. Give --clusters from 2 to "
+                f"{most}."
             )
-        count = count or clearest_count(tree, FEWEST_AREAS, min(MOST_AREAS, len(between) // 2 + 1))
+        count = count or clearest_count(
+            tree, FEWEST_AREAS, min(MOST_AREAS, len(between) // 2 + 1, most)
+        )
         resamples = bool(distances.items and len(distances.items.names) >= FEWEST_RESAMPLED)
         variations = _resampled(distances) if resamples else _noisy(filled(between))
         drawn = np.array(list(parallel(lambda varied: cut(ward(varied), count), variations)))

@@ -13,11 +13,12 @@ from isogloss.base.progress import track
 from isogloss.base.threads import parallel
 from isogloss.base.wording import listing
 from isogloss.corpus.corpus import DIFFERENCES
+from isogloss.corpus.items import WORD_S
 from isogloss.dialectometry.edits import edit_distances
 from isogloss.dialectometry.items import ItemDistances, among, by_speaker
 from isogloss.dialectometry.pooled import DIMENSIONS, as_vectors, speaker_vectors
 from isogloss.dialectometry.scaling import scaled
-from isogloss.dialectometry.tokens import WORD_S, tokens_of
+from isogloss.dialectometry.tokens import tokens_of
 from isogloss.dialectometry.warping import warped_distances
 from isogloss.encoders.encoder import FRAME_S
 from isogloss.features.feature_set import FeatureSet
@@ -134,6 +135,7 @@ def of_recorded_items(
 
 def of_transcriptions(table: pd.DataFrame, edit: str) -> Distances:
     said = _shared(table[table["text"] != ""][["speaker", "item", "text"]])
+    said = said.assign(text=said["text"].str.normalize("NFC"))
     speakers = pd.Index(said["speaker"].unique(), name="speaker")
     said = _in_order(said, speakers)
 
@@ -150,7 +152,7 @@ def of_transcriptions(table: pd.DataFrame, edit: str) -> Distances:
 def of_ready_table(table: pd.DataFrame) -> Distances:
     """Either half of it is enough."""
     _require_speakers(table)
-    cells = table[DIFFERENCES].str.replace(",", ".").str.replace("NA", "nan").str.split()
+    cells = table[DIFFERENCES].str.replace(",", ".").str.split()
     rows = np.array(cells.tolist(), float)
     given, names = rows[:, 1:][:, rows[:, 0].astype(int)], table["speaker"].tolist()
     given = np.where(np.isnan(given), given.T, given)

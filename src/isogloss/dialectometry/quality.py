@@ -14,9 +14,10 @@ from isogloss.dialectometry.items import ItemDistances
 from isogloss.dialectometry.scaling import filled
 
 SAMPLE_PAIRS, SAMPLE_SPEAKERS, DEALS = 20_000, 400, 199
+SHARED = 0.8  # of the pairs within a site agree on a column that belongs to the site
 NEAREST = 8
 OUTLYING = 3.5  # deviations from the median, which are judged by the middle half
-FEWEST_COMPARED = 10
+FEWEST_COMPARED, MOST_COMPARED = 10, 5000
 # Each with its name, its unit, and the least gap that matters.
 CONDITIONS = {
     "loudness_db": ("loudness", "dB", 10),
@@ -36,7 +37,7 @@ def cronbachs_alpha(items: ItemDistances) -> float:
         return float("nan")
     mean = ((values @ values.T)[usable] / np.sqrt(squares * squares.T)[usable]).mean()
     count = usable.any(axis=1).sum()
-    return float(count * mean / (1 + (count - 1) * mean))
+    return float(count * mean / (1 + (count - 1) * mean)) if mean > 0 else 0.0
 
 
 def local_incoherence(between: Array, km: Array) -> float:
@@ -50,12 +51,15 @@ def local_incoherence(between: Array, km: Array) -> float:
     return float(np.mean(alike[near > 0] / near[near > 0] - 1)) if near.any() else float("nan")
 
 
-def _people(distances: Distances) -> pd.DataFrame:
-    return (
-        distances.table.drop_duplicates("speaker")
-        .set_index("speaker")
-        .loc[distances.speakers.index]
-    )
+def _people(distances: Distances, columns: Sequence[str] = ()) -> pd.DataFrame:
+    """What is known of each speaker, from any of their rows."""
+    table = distances.table[
+        [
+            "speaker",
+            *(c for c in {"site", *POSITION, *columns} - {"speaker"} if c in distances.table),
+        ]
+    ]
+    return table.replace("", None).groupby("speaker").first().loc[distances.speakers.index]
 
 
 def _km(people: pd.DataFrame) -> Array:
@@ -64,50 +68,54 @@ def _km(people: pd.DataFrame) -> Array:
 
 
 def other_causes(distances: Distances, columns: Sequence[str]) -> pd.DataFrame:
-    """The share of the variance in speakers' distances that each column explains beyond place.
-
-    It is a regression on matrices, whose test deals the column out afresh among the speakers.
-    """
-    rows = []
+    """The share of the variance in speakers' distances that each column explains beyond place."""
+    people, rows = _people(distances, columns).assign(speaker=distances.speakers.index), []
     for column in columns:
-        people = _people(distances).assign(speaker=distances.speakers.index)
-        chosen = np.flatnonzero(people[column] != "")
+        chosen = np.flatnonzero(people[column].notna())
         chosen = chosen[spread_over(len(chosen), SAMPLE_SPEAKERS)]
-        people, (a, b) = people.iloc[chosen], np.triu_indices(len(chosen), 1)
-        if people[column].nunique() < 2:
-            rows.append((column, len(chosen), np.nan, np.nan, np.nan, np.nan))
-            continue
-        sites, km = (
-            pd.factorize(people.get("site", pd.Series("", people.index)))[0],
-            _km(people)[a, b],
-        )
-        place = np.column_stack(
-            [np.ones(len(a)), sites[a] != sites[b], np.isnan(km), np.log1p(np.nan_to_num(km))]
-        )
-        axes, sizes, _ = np.linalg.svd(place, full_matrices=False)
-        axes, between = (
-            axes[:, sizes > 1e-8 * sizes[0]],
-            filled(distances.between_speakers[chosen[a], chosen[b]]),
-        )
-        rest, total = between - axes @ (axes.T @ between), np.square(between - between.mean()).sum()
-        numbers = pd.to_numeric(people[column].str.replace(",", "."), errors="coerce").to_numpy(
-            float
-        )
-        is_number, rng = np.isfinite(numbers).all(), np.random.default_rng(0)
-        values, shares = numbers if is_number else pd.factorize(people[column])[0], []
-        for deal in range(DEALS + 1):
-            dealt = rng.permutation(values) if deal else values
-            gaps = (
-                np.abs(dealt[a] - dealt[b]) if is_number else (dealt[a] != dealt[b]).astype(float)
-            )
-            if not deal:
-                alone = (between - between.mean()) @ gaps
-                alone = alone**2 / (np.square(gaps - gaps.mean()).sum() + 1e-12) / total
-            gaps = gaps - axes @ (axes.T @ gaps)
-            shares.append(max(gaps @ rest, 0) ** 2 / (gaps @ gaps + 1e-6) / total)
-        p = np.mean(np.array(shares) >= shares[0])
-        rows.append((column, len(chosen), 1 - rest @ rest / total, alone, shares[0], p))
+        a, b = np.triu_indices(len(chosen), 1)
+        between = filled(distances.between_speakers[chosen[a], chosen[b]]).astype(float)
+        rows.append((column, len(chosen), *_regression(between, people.iloc[chosen], column)))
     return pd.DataFrame(rows, columns=["column", "speakers", "place", "alone", "beyond_place", "p"])
+
+
+def _regression(between: Array, people: pd.DataFrame, column: str) -> tuple[float, ...]:
+    """On matrices. Its test deals the column out afresh, among whole sites if they share it."""
+    numbers = pd.to_numeric(people[column].str.replace(",", "."), errors="coerce").to_numpy(float)
+    is_number = np.isfinite(numbers).all()
+    values = numbers if is_number else pd.factorize(people[column])[0]
+    a, b = np.triu_indices(len(people), 1)
+
+    def gaps_in(values: Array) -> Array:
+        gaps = np.abs(values[a] - values[b]) if is_number else values[a] != values[b]
+        return np.asarray(gaps - gaps.mean())
+
+    if len(people) < 3 or not gaps_in(values).any() or not np.ptp(between):
+        return (np.nan,) * 4
+    sites = pd.factorize(people.get("site", people["speaker"]).fillna(people["speaker"]))[0]
+    km, between = _km(people)[a, b], between - between.mean()
+    place = np.column_stack(
+        [np.ones(len(a)), sites[a] != sites[b], np.isnan(km), np.log1p(np.nan_to_num(km))]
+    )
+    axes, sizes, _ = np.linalg.svd(place, full_matrices=False)
+    axes = axes[:, sizes > 1e-8 * sizes[0]]
+    rest, total = between - axes @ (axes.T @ between), between @ between
+
+    def beyond_place(gaps: Array) -> float:
+        gaps = gaps - axes @ (axes.T @ gaps)
+        return float(max(gaps @ rest, 0) ** 2 / (gaps @ gaps + 1e-6) / total)
+
+    rng, gaps = np.random.default_rng(0), gaps_in(values)
+    of_site = values[np.unique(sites, return_index=True)[1]]
+    fellows = sites[a] == sites[b]
+    is_shared = fellows.any() and (values[a] == values[b])[fellows].mean() >= SHARED
+    deals = (
+        rng.permutation(of_site)[sites] if is_shared else rng.permutation(values)
+        for _ in range(DEALS)
+    )
+    share = beyond_place(gaps)
+    p = (1 + sum(beyond_place(gaps_in(dealt)) >= share - 1e-12 for dealt in deals)) / (1 + DEALS)
+    return 1 - rest @ rest / total, (between @ gaps) ** 2 / (gaps @ gaps) / total, share, p
 
 
 def informants_to_check(distances: Distances, inspections: Sequence[Inspection]) -> pd.DataFrame:
@@ -117,7 +125,7 @@ def informants_to_check(distances: Distances, inspections: Sequence[Inspection])
 
 
 def _unlike_neighbours(distances: Distances) -> Iterator[tuple[str, str]]:
-    if not FEWEST_COMPARED <= len(people := _people(distances)) <= 5000:
+    if not FEWEST_COMPARED <= len(people := _people(distances)) <= MOST_COMPARED:
         return
     between, km = filled(distances.between_speakers), _km(people)
     is_placed = np.isfinite(km.diagonal()).mean() > 0.5
@@ -125,9 +133,8 @@ def _unlike_neighbours(distances: Distances) -> Iterator[tuple[str, str]]:
     nearest = np.argsort(nearness + np.diag(np.full(len(km), np.inf)), axis=1)[:, :NEIGHBOURS]
     least = pd.Series(np.take_along_axis(between, nearest, 1).min(axis=1), people.index)
     least = least[np.isfinite(km.diagonal())] if is_placed else least
-    for speaker, distance in (
-        least[_deviations(least) > OUTLYING - 0.5].sort_values(ascending=False).items()
-    ):
+    is_odd = _deviations(least, 0.1 * between.std()) > OUTLYING - 0.5
+    for speaker, distance in least[is_odd].sort_values(ascending=False).items():
         whom = (
             f"each of the {NEIGHBOURS} nearest speakers on the map"
             if is_placed
@@ -156,7 +163,6 @@ def _odd_conditions(
             )
 
 
-def _deviations(values: pd.Series) -> pd.Series:
-    return (values - values.median()) / (
-        (values.quantile(0.75) - values.quantile(0.25)) / 1.349 + 1e-9
-    )
+def _deviations(values: pd.Series, least_spread: float = 0.0) -> pd.Series:
+    spread = (values.quantile(0.75) - values.quantile(0.25)) / 1.349
+    return (values - values.median()) / max(spread, least_spread, 1e-9)

@@ -11,12 +11,12 @@ from isogloss.audio.clip import RATE, Clip
 from isogloss.audio.decode import read
 from isogloss.base.arrays import Array, spread_over, unit_length
 from isogloss.base.progress import track
+from isogloss.corpus.items import WORD_S
 from isogloss.encoders.encoder import FRAME_S
 from isogloss.features.feature_set import FeatureSet
 
 COMPONENTS = 128
 SILENCE_DB = 25  # under a word's peak
-WORD_S = 3  # a longer item is a sentence or a passage
 SAMPLE_SPEAKERS, SAMPLE_FRAMES = 60, 10_000
 
 

@@ -20,6 +20,7 @@ from isogloss.base.cache import cache_folder, cache_key, recalled, remember
 from isogloss.base.errors import Finding, InputError
 from isogloss.base.progress import tell
 from isogloss.corpus.annotations import Turn
+from isogloss.corpus.items import WORD_S
 from isogloss.explanation.phones import word_tier
 from isogloss.recipe.settings import Recognition
 
@@ -27,7 +28,6 @@ if TYPE_CHECKING:
     from isogloss.asr.transcriber import Transcriber
 
 TIER, GIVEN, ALIGNED, RECOGNISED = "tier", "given", "aligned", "recognised"
-WORD_S = 3  # an item that takes longer to say is the name of a passage
 WHOLE_S, AROUND_S = 60, 5  # of a longer clip, the recogniser hears only around some moments
 REACH_S, TELLING_S = 0.15, 0.04
 

@@ -12,11 +12,13 @@ from isogloss.base import hub
 from isogloss.base.errors import Finding
 from isogloss.base.wording import counted, listing
 from isogloss.corpus.corpus import POSITION
+from isogloss.corpus.items import WORD_S
 from isogloss.corpus.tables import write_csv
 from isogloss.dialectometry.areas import DRAWS, NOISE
 from isogloss.dialectometry.atlas import FEWEST_SITES, MOST_SITES, Atlas
 from isogloss.dialectometry.distances import NEIGHBOURS, POOLED, READY, WARPED
-from isogloss.dialectometry.tokens import COMPONENTS, SILENCE_DB, WORD_S
+from isogloss.dialectometry.quality import FEWEST_COMPARED, MOST_COMPARED
+from isogloss.dialectometry.tokens import COMPONENTS, SILENCE_DB
 from isogloss.recipe.settings import Recipe
 from isogloss.report import atlas_words, charts
 from isogloss.report.atlas_data import atlas_data, write_geography
@@ -312,6 +314,11 @@ def _trust(atlas: Atlas) -> Iterator[Section]:
         ),
     ]
     note = "" if len(atlas.informants) else "No informant stands out from their neighbours."
+    if not FEWEST_COMPARED <= len(atlas.speakers) <= MOST_COMPARED:
+        note = (
+            f"Informants were not checked, which takes from {FEWEST_COMPARED} to "
+            f"{MOST_COMPARED:,} of them."
+        )
     if atlas.inspections:
         note += (
             " Equipment also makes sites sound alike. If you know the recorder or the year, name "

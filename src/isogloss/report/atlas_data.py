@@ -89,13 +89,13 @@ def write_geography(atlas: Atlas, cells: Cells, folder: Path) -> None:
         }
     )
     write_csv(borders, folder / "borders.csv")
-    shapes = [on_globe(cell) for cell in cells.shapes]
     for name, own, table in (
-        ("areas", shapes, places.reset_index()),
+        ("areas", cells.shapes, places.reset_index()),
         ("borders", cells.borders, borders),
     ):
         features = [
-            feature(shape, **row) for shape, row in zip(own, table.to_dict("records"), strict=True)
+            feature(on_globe(shape), **row)
+            for shape, row in zip(own, table.to_dict("records"), strict=True)
         ]
         write_geojson(
             {"type": "FeatureCollection", "features": features}, folder / f"{name}.geojson"

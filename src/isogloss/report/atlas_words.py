@@ -5,8 +5,9 @@ import pandas as pd
 
 from isogloss.base.threads import parallel
 from isogloss.corpus.annotations import Turn
+from isogloss.corpus.items import WORD_S
 from isogloss.dialectometry.atlas import Atlas
-from isogloss.dialectometry.tokens import WORD_S, Token
+from isogloss.dialectometry.tokens import Token
 from isogloss.dialectometry.variants import Variants
 from isogloss.explanation.words import said_at
 from isogloss.report.map import Json

@@ -55,15 +55,15 @@ class Cells:
         borders = shapely.intersection(shapely.intersection(*whole[pairs.T]), outline)
         real = shapely.length(borders) > 0
 
-        def on_globe(shapes: Any, kind: str, join: Any) -> Array:
+        def in_degrees(shapes: Any, kind: str, join: Any) -> Array:
             shapes = shapely.transform(shapes, lambda xy: xy / squeeze)
             return np.array(
                 [join([p for p in shapely.get_parts(s) if p.geom_type == kind]) for s in shapes]
             )
 
         return cls(
-            on_globe(shapely.intersection(whole, outline), "Polygon", shapely.MultiPolygon),
-            on_globe(np.array([outline]), "Polygon", shapely.MultiPolygon)[0],
+            in_degrees(shapely.intersection(whole, outline), "Polygon", shapely.MultiPolygon),
+            in_degrees(np.array([outline]), "Polygon", shapely.MultiPolygon)[0],
             pairs[real],
-            on_globe(borders[real], "LineString", shapely.MultiLineString),
+            in_degrees(borders[real], "LineString", shapely.MultiLineString),
         )

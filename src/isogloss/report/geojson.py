@@ -107,10 +107,14 @@ def area_between(x: Array, y: Array, heights: Array, low: float, high: float) ->
 
 
 def on_globe(whole: Any) -> Any:
-    """The polygons of a shape whose longitudes may pass 180."""
+    """The polygons or lines of a shape whose longitudes may pass 180."""
+    if whole.geom_type == "MultiLineString" and not np.abs(whole.bounds[::2]).max() > 180:
+        return whole
     world = shapely.box(-180, -90, 180, 90)
     turned = (shapely.affinity.translate(whole, turn) & world for turn in (-360, 0, 360))
     parts = shapely.get_parts(shapely.union_all(list(turned), grid_size=1e-5))
+    if whole.geom_type == "MultiLineString":
+        return shapely.MultiLineString([p for p in parts if p.geom_type == "LineString"])
     return shapely.orient_polygons(
         shapely.MultiPolygon([p for p in parts if p.geom_type == "Polygon"])
     )

@@ -3,12 +3,13 @@
 import json
 import os
 import pickle
+import re
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import batched, groupby
+from itertools import batched, groupby, repeat
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -24,6 +25,7 @@ from isogloss.base.progress import tell, track
 from isogloss.base.threads import as_worker, parallel
 from isogloss.corpus.corpus import ORIGIN, Corpus
 from isogloss.corpus.given import Given
+from isogloss.corpus.items import with_informants
 from isogloss.corpus.layouts import audio_files, is_corpus
 from isogloss.corpus.options import FAULT
 from isogloss.corpus.reading import read_corpus
@@ -62,15 +64,21 @@ def save_predictions(
     require_new_file(out := Path(out))
     model = model if isinstance(model, Model) else load(model)
     options = PredictOptions.of(model.labels, prior, min_confidence, min_familiarity)
-    parts = [model.as_learned(part) for part in _corpora(audio, channel)]
+    given = list(_corpora(audio, channel))
+    given = list(map(with_informants, given)) if model.card.items else given
+    parts = list(map(model.as_learned, given))
+    tell([finding for part in parts for finding in part.remarks])
     weights = [head.offsets.tobytes() for head in model.heads.values()]
     job = cache_key((model.card, weights, options, as_list(interviewers), out.resolve()))
     with (path := cache_folder("answers") / job[:32]).open("a+b") as journal:
         places = _noted(journal)
-        asked = [
-            Asked(part, row, key) for part in parts for row, key in enumerate(_keys(model, part))
+        keys, failed = [_keys(model, part) for part in parts], dict[str, Row]()
+        left = [
+            Asked(part, row, key)
+            for part, own in zip(parts, keys, strict=True)
+            for row, key in enumerate(own)
+            if key not in places
         ]
-        left, failed = [one for one in asked if one.key not in places], dict[str, Row]()
         rows = _answers(model, left, options, interviewers, cluster)
         for one, row in zip(left, track(rows, "Predicting", len(left), "row"), strict=True):
             if row["status"] == "error":  # which the next run tries again
@@ -86,15 +94,18 @@ def save_predictions(
             journal.seek(places[key])
             return dict(json.loads(journal.readline().partition(b" ")[2]))
 
-        keys, empty = iter(asked), Prediction(None, "error", 0.0, dict.fromkeys(model.heads))
-        own = [pair for part in parts for pair in _own_rows(part)]
+        empty = Prediction(None, "error", 0.0, dict.fromkeys(model.heads))
+        listed = [
+            row
+            for all_three in zip(given, parts, keys, strict=True)
+            for row in _own_rows(*all_three)
+        ]
         answers = (
-            model.as_row(replace(empty, message=fault), SUFFIX) if fault else answer(next(keys).key)
-            for _, fault in own
+            answer(key) if key else model.as_row(replace(empty, message=fault), SUFFIX)
+            for _, key, fault in listed
         )
-        statuses = write_rows(
-            [cells for cells, _ in own], answers, list(model.as_row(empty, SUFFIX)), out
-        )
+        names = list(model.as_row(empty, SUFFIX))
+        statuses = write_rows([cells for cells, _, _ in listed], answers, names, out)
     path.unlink(missing_ok=True)
     return statuses
 
@@ -102,38 +113,36 @@ def save_predictions(
 def _corpora(audio: Given, channel: int | str | None) -> Iterator[Corpus]:
     for source in as_list(audio):
         if isinstance(source, Corpus) or is_corpus(Path(source)):
-            corpus = (
+            yield (
                 source
                 if isinstance(source, Corpus)
                 else read_corpus(
                     source, channel=channel, no_speakers=True, strict=False, as_given=True
                 )
             )
-            tell(corpus.remarks)
-            yield corpus
         elif paths := [str(path) for path in audio_files(Path(source))]:
             table = pd.DataFrame({"path": paths, "speaker": paths, ORIGIN: paths})
             side = parse_channel(channel)
             yield Corpus(table if side is None else table.assign(channel=float(side)), str(source))
 
 
-def _own_rows(corpus: Corpus) -> Iterator[tuple[Row, str]]:
-    """In the order given, each with its fault if it could not be read."""
-    table = corpus.table.assign(speaker=corpus.given_speakers)
-    shown = [c for c in table if not c.startswith("_") and (c != "speaker" or table[c].any())]
-    origins = table[ORIGIN].tolist()
-    if (
-        not corpus.as_given
-        or len(set(origins)) < len(origins)
-        or not set(origins) <= set(corpus.as_given)
-    ):
-        yield from ((row, "") for row in table[shown].to_dict("records"))
+def _own_rows(given: Corpus, heard: Corpus, keys: list[str]) -> Iterator[tuple[Row, str, str]]:
+    """In the order given, each with the key of its answer, or else with its fault."""
+    table, origins = given.table.assign(speaker=given.given_speakers), given.table[ORIGIN].tolist()
+    if is_word_list := heard is not given:  # each row gets its speaker's answer
+        keys = table["speaker"].map(dict(zip(heard.table["speaker"], keys, strict=True))).tolist()
+    by_origin = dict(zip(origins, keys, strict=True))
+    has_a_row_each = is_word_list or len(by_origin) == len(origins)
+    if not (given.as_given and has_a_row_each and by_origin.keys() <= given.as_given.keys()):
+        shown = [c for c in table if not c.startswith("_") and (c != "speaker" or table[c].any())]
+        yield from zip(table[shown].to_dict("records"), keys, repeat(""), strict=False)
         return
-    faults = [finding.message for finding in corpus.findings if finding.kind == FAULT]
-    read = set(origins)
-    for origin, cells in corpus.as_given.items():
-        named = (message for message in faults if message.startswith(f"{origin}: "))
-        yield cells, "" if origin in read else next(named, f"{origin} is faulty.")
+    faults = (finding.message for finding in given.findings if finding.kind == FAULT)
+    causes = {
+        found[1]: fault for fault in faults if (found := re.match(r"(.*?, row \d+): ", fault))
+    }
+    for origin, cells in given.as_given.items():
+        yield cells, by_origin.get(origin, ""), causes.get(origin, f"{origin} is faulty.")
 
 
 def _keys(model: Model, corpus: Corpus) -> list[str]:

@@ -55,6 +55,13 @@ def distances(
         raise InputError(
             "Give `plain` or `sounds` for --edit, and from 0 to under 1 for --smoothing."
         )
+    for column in by:
+        values = table[table[column] != ""].groupby("speaker")[column].nunique()
+        if len(mixed := values[values > 1]):
+            raise InputError(
+                f"--by compares speakers, but {listing(mixed.index)} have more than one "
+                f"`{column}`. Name a column with one value for each speaker."
+            )
     if out is not None:
         require_replaceable(Path(out), KIND)
     findings, inspections, cuts = tell(list(corpus.findings)), list[Inspection](), None
@@ -77,6 +84,11 @@ def distances(
             cuts = cut_tapes(corpus, read_items(Path(items)), language)
         measured, inspections, more = _of_audio(corpus, cuts, recipe, smoothing, device, cluster)
         findings += tell(more)
+    if measured.items and len(measured.speakers) > 2 and not (measured.items.values > 1e-6).any():
+        raise InputError(
+            f"No two speakers of {corpus.name} differ, so there is nothing to map. Check that "
+            "`text` holds what each of them said, and not the word that was asked for."
+        )
     findings += tell(_left_out(corpus, measured, cuts is not None))
     away = None if group is None else reference_distances(measured, group)
     atlas = Atlas(corpus.name, measured, clusters, by, away, inspections, corpus.outline, findings)

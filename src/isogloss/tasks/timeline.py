@@ -1,5 +1,7 @@
 """Says how the answer changes along recordings."""
 
+import math
+from itertools import pairwise
 from pathlib import Path
 
 import pandas as pd
@@ -46,6 +48,12 @@ def timeline(
         raise InputError("There is no recording. Name a file, a folder or a corpus.")
     if is_grid and len({clip.audio for clip in clips}) > 1:
         raise InputError("A TextGrid describes one recording. Name one, or write a .csv file.")
+    ordered = sorted(clips, key=lambda clip: clip.start_s)
+    if is_grid and any((a.end_s or math.inf) > b.start_s for a, b in pairwise(ordered)):
+        raise InputError(
+            "Some clips overlap, which a TextGrid's tier cannot show. Name the recording itself, "
+            "or write a .csv file."
+        )
     found = parallel(lambda clip: cutting.timeline(model, clip, options), clips)
     spans = [span for own in track(found, "Listening", len(clips)) for span in own]
     places = [{"path": s.prediction.path, "start": s.start_s, "end": s.end_s} for s in spans]
@@ -59,7 +67,7 @@ def timeline(
             for name in [*model.labels, *["place"] * bool(model.places)]
         }
         with whole_path(path) as draft:
-            write_textgrid(tiers, max(spans[-1].end_s, 0.01), draft)
+            write_textgrid(tiers, 0.01, draft)
         note_as_ours(path)
     elif path:
         write_rows(places, rows, list(rows[0]), path)
