@@ -113,6 +113,7 @@ def on_globe(whole: Any) -> Any:
     world = shapely.box(-180, -90, 180, 90)
     turned = (shapely.affinity.translate(whole, turn) & world for turn in (-360, 0, 360))
     parts = shapely.get_parts(shapely.union_all(list(turned), grid_size=1e-5))
+    parts = parts[~shapely.is_empty(parts)]
     if whole.geom_type == "MultiLineString":
         return shapely.MultiLineString([p for p in parts if p.geom_type == "LineString"])
     return shapely.orient_polygons(
