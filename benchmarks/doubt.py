@@ -138,7 +138,7 @@ def markers(data):
     for deal in range(DEALS + 1):
         dealt = np.random.default_rng(deal).permutation(labels) if deal else labels
         own = relabelled(corpus, dialect=corpus.table["site"].map(pd.Series(dealt, labels.index)))
-        explanation = isogloss.explain(isogloss.train(own, targets="dialect"), own)
+        explanation = isogloss.explain(isogloss.train(own, targets="dialect"), own, recogniser=None)
         found.append((len(explanation.markers), len(explanation.units)))
         show(f"deal {deal}" if deal else "true labels", "{} markers, {} sounds".format(*found[-1]))
     show("Deals with none of either", f"{found[1:].count((0, 0))} of {DEALS}")

@@ -3,6 +3,7 @@
 import tempfile
 import time
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -60,6 +61,18 @@ def german(data):
             "".join(s.text for s in plain.transcribe(read(c), "de")[0]) for c in corpus.clips()
         ],
     )
+    batched = faster_whisper.BatchedInferencePipeline(plain)
+    waves = [read(clip) for clip in corpus.clips()]
+    edges = np.cumsum([0, *map(len, waves)]) / RATE
+
+    def in_batches():
+        """It batches the spans of one recording, so the clips are joined into one."""
+        spans, texts = [{"start": a, "end": b} for a, b in pairwise(edges)], [""] * len(waves)
+        for one in batched.transcribe(np.concatenate(waves), "de", clip_timestamps=spans)[0]:
+            texts[np.searchsorted(edges, one.start + 0.1) - 1] += one.text
+        return texts
+
+    timed("faster-whisper, batched", corpus, in_batches)
     pipeline = transformers.pipeline("automatic-speech-recognition", BASE)
     options = {"generate_kwargs": {"language": "de"}}
     timed(

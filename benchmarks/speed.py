@@ -1,4 +1,4 @@
-"""Time and memory: python benchmarks/speed.py DATA. The baseline needs torch and transformers."""
+"""Time and memory: python benchmarks/speed.py DATA. The padded baseline needs the `neural` extra."""
 
 import json
 import tempfile
@@ -9,6 +9,7 @@ import numpy as np
 from common import main, padded_whisper, run, run_python, show
 
 import isogloss
+from isogloss.asr.folders import converted
 from isogloss.audio.inspection import Meter
 from isogloss.base.graph import Graph
 from isogloss.base.runtime import open_session
@@ -17,23 +18,47 @@ from isogloss.features.extractor import FeatureExtractor
 from isogloss.recipe.reading import read_recipe
 
 
+# A good engineer's script: int8, no padding, and a clip on each core. It only encodes.
+PEER = """
+import csv, os, sys
+from concurrent.futures import ThreadPoolExecutor
+import av, ctranslate2, numpy as np
+from faster_whisper.feature_extractor import FeatureExtractor
+
+cores, mel = os.process_cpu_count(), FeatureExtractor()
+model = ctranslate2.models.Whisper(
+    sys.argv[1], compute_type="int8", inter_threads=cores, intra_threads=1
+)
+
+def encode(path):
+    with av.open(path) as file:
+        resampler = av.AudioResampler("flt", "mono", 16000)
+        pieces = [p for frame in file.decode(audio=0) for p in resampler.resample(frame)]
+    wave = np.concatenate([piece.to_ndarray()[0] for piece in pieces])
+    features = np.ascontiguousarray(mel(wave)[None, :, :3000])
+    return np.array(model.encode(ctranslate2.StorageView.from_array(features))).mean(axis=1)
+
+paths = [
+    os.path.join(os.path.dirname(table), row["path"])
+    for table in sys.argv[2:]
+    for row in csv.DictReader(open(table))
+]
+print(len(list(ThreadPoolExecutor(cores).map(encode, paths))))
+"""
+
+
 def evaluate(data, recipe="default"):
     train, test = data / "vispeech/train.csv", data / "vispeech/test.csv"
-    clips_a_second = padded_whisper(isogloss.read_corpus(train))
     with tempfile.TemporaryDirectory() as cache:
         command = ("evaluate", train, "--test", test, "--json", "--recipe", recipe)
         cold, warm = run(*command, cache=cache), run(*command, cache=cache)
         report = run(*command, "--out", Path(cache, "out"), cache=cache)
         size = Path(cache, "out/report.html").stat().st_size
-    result = json.loads(cold.output)
-    speed, baseline = (
-        result["hours"] * 3600 / cold.seconds,
-        clips_a_second * result["hours"] * 3600 / result["clips"],
-    )
+    peer = run_python("-c", PEER, converted("openai/whisper-base", True), train, test)
     show(
         f"{recipe}: cold evaluate, audio seconds a second",
-        f"{speed:.0f} ({cold.seconds:.0f} s)",
-        f"padded Whisper-base {baseline:.1f}: {speed / baseline:.1f} times",
+        f"{json.loads(cold.output)['hours'] * 3600 / cold.seconds:.0f} ({cold.seconds:.0f} s)",
+        f"the script {peer.seconds:.0f} s: {peer.seconds / cold.seconds:.2f} times",
     )
     show(
         f"{recipe}: warm evaluate",
@@ -41,12 +66,12 @@ def evaluate(data, recipe="default"):
         f"{cold.seconds / warm.seconds:.1f} times faster than cold",
     )
     show(f"{recipe}: peak memory, cold", f"{cold.peak_mb:.0f} MiB")
-    extra = report.seconds - warm.seconds
-    show(
-        f"{recipe}: the report",
-        f"{extra:.1f} s, {size / 1e6:.1f} MB",
-        f"{extra / cold.seconds:.0%} of cold",
-    )
+    show(f"{recipe}: the report", f"{report.seconds - warm.seconds:.1f} s, {size / 1e6:.1f} MB")
+
+
+def padded(data):
+    corpus = isogloss.read_corpus(data / "vispeech/train.csv")
+    show("Whisper-base in transformers, padded", f"{padded_whisper(corpus):.2f} clips a second")
 
 
 def fast(data):
@@ -126,4 +151,4 @@ def encoder(data):
     )
 
 
-main(evaluate, fast, monte_carlo, predict, encoder)
+main(evaluate, padded, fast, monte_carlo, predict, encoder)
