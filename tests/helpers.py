@@ -156,7 +156,7 @@ def with_cue(corpus, folder):
     ):
         wave, start = read(clip)[:32_000].copy(), rng.integers(5000, 20_000)
         marked = int(speaker[-2:]) % 2
-        wave[start : start + len(times)] += marked * 3 * wave.std() * warble
+        wave[start : start + len(times)] += marked * 8 * wave.std() * warble
         rows.append(
             {
                 "path": write_audio(folder / f"{number}.wav", wave / 2),

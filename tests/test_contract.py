@@ -74,7 +74,7 @@ def test_it_answers_the_same_once_saved_or_pickled(subject, tmp_path):
     loaded = isogloss.load(tmp_path / "model")
     assert subject.predict(loaded) == expected
     suffixes = {path.suffix for path in (tmp_path / "model").rglob("[!.]*.*")}
-    assert suffixes <= {".json", ".safetensors", ".onnx", ".bin"}  # the last is CTranslate2's own
+    assert suffixes <= {".json", ".md", ".safetensors", ".onnx", ".bin"}  # the last is CTranslate2's own
 
     pickled = pickle.dumps(loaded)
     shutil.rmtree(tmp_path / "model")

@@ -53,7 +53,7 @@ def test_a_tuned_encoder_learns_and_is_saved_without_pickles(tuned, cued, tmp_pa
     path = cued[1].table["path"][0]
     assert isogloss.load(tmp_path / "model").predict(path) == tuned.predict(path)
     suffixes = {path.suffix for path in (tmp_path / "model").rglob("[!.]*.*")}
-    assert suffixes == {".json", ".safetensors", ".onnx"}
+    assert suffixes == {".json", ".md", ".safetensors", ".onnx"}
     assert "`neural` extra" in without_torch("predict", tmp_path / "model", path).stderr
 
 

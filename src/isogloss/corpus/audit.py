@@ -106,8 +106,8 @@ def _told_apart(rows: pd.DataFrame, features: Array, *, is_category: bool) -> li
     sizes = rows.groupby(labels)["group"].nunique().to_numpy()
     tested = sizes[sizes > 2].tolist()
     # With few groups, not even a perfect ranking could pass, and the libraries load slowly.
-    ways = max((math.comb(min(sizes.sum(), 50), min(size, 25)) for size in tested), default=1)
-    if len(tested) < 2 or len(tested) / ways >= FALSE_ALARMS:
+    least_p = math.erfc(math.sqrt(max(sizes.sum() - 1, 0) / 2)) / 2
+    if len(tested) < 2 or least_p * len(tested) >= FALSE_ALARMS:
         return []
     from scipy.stats import mannwhitneyu
     from sklearn.ensemble import ExtraTreesClassifier
