@@ -108,3 +108,10 @@ def test_the_command_answers_for_each_speaker_of_a_corpus(cli, model_folder, unh
     assert [json.loads(line)["speaker"] for line in out.splitlines()] == list(
         unheard.table["speaker"].unique()
     )
+
+
+def test_clips_of_one_length_are_heard_whole_as_in_training(cued, encoded):
+    model = isogloss.train(cued[0].select(np.arange(40)))
+    encoded.clear()
+    assert model.predict(cued[1].table["path"][0], min_familiarity=0).speech_s > 1.9
+    assert len(encoded) == 1

@@ -63,7 +63,8 @@ class Vad:
     def windows(
         self, clip: Clip, longest_s: float, meter: Meter, *, whole_words: bool = False
     ) -> Iterator[Window]:
-        size = int(min(longest_s, clip.window_s) / VAD_FRAME_S)
+        # A clip of just `window_s` ends within a frame, and must stay whole as it did in training.
+        size = int(min(longest_s / VAD_FRAME_S, np.ceil(clip.window_s / VAD_FRAME_S)))
         wanted = round(clip.most_speech_s / VAD_FRAME_S) if clip.most_speech_s else 2**62
         samples, frames, at = np.zeros((0, VAD_FRAME), np.float32), np.zeros(0, int), 0
         by_pauses = False  # a model of single words must hear a word list one word at a time

@@ -24,7 +24,7 @@ from isogloss.recipe.settings import Recipe
 if TYPE_CHECKING:
     from isogloss.asr.transcriber import Transcriber
 
-VERSION = 3  # raise it when a change to the code changes the features, to retire cached clips
+VERSION = 4  # raise it when a change to the code changes the features, to retire cached clips
 
 type Transcribe = Callable[[Window], str]
 
