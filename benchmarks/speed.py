@@ -1,4 +1,4 @@
-"""Time and memory: python benchmarks/speed.py DATA. The padded baseline needs the `neural` extra."""
+"""Time and memory: python benchmarks/speed.py DATA. The part `padded` needs the `neural` extra."""
 
 import json
 import tempfile
@@ -16,7 +16,6 @@ from isogloss.base.runtime import open_session
 from isogloss.base.threads import parallel
 from isogloss.features.extractor import FeatureExtractor
 from isogloss.recipe.reading import read_recipe
-
 
 # A good engineer's script: int8, no padding, and a clip on each core. It only encodes.
 PEER = """

@@ -74,7 +74,13 @@ def test_it_answers_the_same_once_saved_or_pickled(subject, tmp_path):
     loaded = isogloss.load(tmp_path / "model")
     assert subject.predict(loaded) == expected
     suffixes = {path.suffix for path in (tmp_path / "model").rglob("[!.]*.*")}
-    assert suffixes <= {".json", ".md", ".safetensors", ".onnx", ".bin"}  # the last is CTranslate2's own
+    assert suffixes <= {
+        ".json",
+        ".md",
+        ".safetensors",
+        ".onnx",
+        ".bin",
+    }  # the last is CTranslate2's own
 
     pickled = pickle.dumps(loaded)
     shutil.rmtree(tmp_path / "model")
@@ -93,7 +99,7 @@ def test_its_embedding_is_what_the_heads_read(subject):
 
 def test_it_explains_its_score(subject):
     given = {"audio" if subject.hears else "text": subject.given}
-    (clip,) = isogloss.explain(subject.model, steps=4, **given).clips
+    (clip,) = isogloss.explain(subject.model, steps=4, recogniser=None, **given).clips
     head = subject.model.heads["dialect"]
     score = (head.weights @ subject.embed(subject.given) + head.offsets).max()
     assert clip.answer == subject.predict(subject.model)["dialect"].label

@@ -87,7 +87,9 @@ def test_a_room_or_a_crowd_is_no_new_variety(model, speech, surrounding):
 
 def test_random_labels_give_no_markers(training, tmp_path):
     corpus = changed(training, dialect=dealt(training, "abc"))
-    explanation = isogloss.explain(isogloss.train(corpus, targets="dialect"), corpus, out=tmp_path)
+    explanation = isogloss.explain(
+        isogloss.train(corpus, targets="dialect"), corpus, recogniser=None, out=tmp_path
+    )
     assert (explanation.basis, len(explanation.markers), explanation.units) == ("refitted", 0, [])
     assert "Nothing passed" in (tmp_path / "report.html").read_text("utf-8")
 

@@ -44,7 +44,8 @@ def test_the_shares_and_a_constant_add_up_to_the_score(target, model, speech, tm
 def test_a_labels_scores_are_those_behind_its_probabilities(model, unheard):
     path, classes = unheard.table["path"][0], model.labels["dialect"]
     scores = [
-        isogloss.explain(model, path, label=c.lower()).clips[0].attribution.score for c in classes
+        isogloss.explain(model, path, label=c.lower(), recogniser=None).clips[0].attribution.score
+        for c in classes
     ]
     odds = np.log([model.predict(path)["dialect"].probabilities[name] for name in classes])
     assert np.corrcoef(scores, odds)[0, 1] == pytest.approx(1, abs=1e-6)
@@ -63,7 +64,9 @@ def test_phones_come_from_a_tier_or_from_a_ctc_model(cue_model, cued, tmp_path):
     marked = cued[0].select(cued[0].table.sort_values("dialect").index)
     paths = [shutil.copy(path, tmp_path) for path in marked.table["path"]]
     corpus = changed(marked, path=paths)
-    lettered = isogloss.explain(cue_model, paths[0], phones="facebook/wav2vec2-base-960h").clips[0]
+    lettered = isogloss.explain(
+        cue_model, paths[0], phones="facebook/wav2vec2-base-960h", recogniser=None
+    ).clips[0]
     assert {peak.sound for peak in lettered.peaks} & set("abcdefghijklmnopqrstuvwxyz")
     for path, cue in zip(paths, marked.table["cue"].astype(float), strict=True):
         phones = [(0, cue - 0.1, "a"), (cue - 0.1, cue + 0.1, "ʀ"), (cue + 0.1, 2, "a")]
@@ -96,7 +99,9 @@ def test_a_corpus_gets_a_page_that_plays_tiers_and_tables(model_folder, training
         training, speaker=hostile, site=hostile, latitude=50 + homes // 5, longitude=homes % 5
     )
     table, out = write_table(corpus, tmp_path / "corpus.csv"), tmp_path / "out"
-    done = without_torch("explain", model_folder, table, "--out", out, "--json")
+    done = without_torch(
+        "explain", model_folder, table, "--out", out, "--json", "--recogniser", "none"
+    )
     assert "holds people's voices" in done.stderr
     first = json.loads(done.stdout.splitlines()[0])
     peaks = pd.read_csv(out / "peaks.csv")

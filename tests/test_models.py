@@ -61,7 +61,12 @@ def test_a_moved_model_predicts_in_a_new_process_with_nothing_else(
     imported = {line.rpartition("| ")[2].strip() for line in done.stderr.splitlines()}
     assert "onnxruntime" in imported
     assert not imported & {"torch", "pandas", "scipy", "huggingface_hub"}
-    assert {path.suffix for path in moved.glob("[!.]*")} == {".json", ".md", ".safetensors", ".onnx"}
+    assert {path.suffix for path in moved.glob("[!.]*")} == {
+        ".json",
+        ".md",
+        ".safetensors",
+        ".onnx",
+    }
 
 
 def test_saving_replaces_a_model_and_nothing_else(model, tmp_path):

@@ -8,7 +8,9 @@ import isogloss
 
 def test_integrated_gradients_find_the_cue(tuned, cued):
     marked = cued[1].select(cued[1].table["dialect"] == "marked").select(np.arange(5))
-    explanation = isogloss.explain(tuned, marked, label="marked", method="integrated-gradients")
+    explanation = isogloss.explain(
+        tuned, marked, label="marked", method="integrated-gradients", recogniser=None
+    )
     cues = zip(explanation.clips, marked.table["cue"].astype(float), strict=True)
     assert (
         np.mean([bool(c.peaks) and abs(c.peaks[0].time_s - cue) <= 0.1 for c, cue in cues]) >= 0.8
@@ -20,10 +22,11 @@ def test_many_steps_run_in_small_batches_and_converge_better(tuned, cued):
     with tuned.embedder.poolings[0].body.register_forward_pre_hook(
         lambda _, given: sizes.append(given[0].numel())
     ):
-        (clip,) = isogloss.explain(tuned, path, steps=200).clips
+        (clip,) = isogloss.explain(tuned, path, steps=200, recogniser=None).clips
     assert max(sizes) <= 20 * 16_000 < sum(sizes) / 10
     assert (
-        clip.attribution.error < isogloss.explain(tuned, path, steps=3).clips[0].attribution.error
+        clip.attribution.error
+        < isogloss.explain(tuned, path, steps=3, recogniser=None).clips[0].attribution.error
     )
 
 
@@ -31,7 +34,7 @@ def test_gradients_pass_through_a_frozen_encoder(cued):
     recipe = {"base": "fischbach", "encoder": {"name": "openai/whisper-tiny", "layers": [1, 2]}}
     model = isogloss.train(cued[0], recipe | {"network": {"pooling": "statistics"}})
     path = cued[1].table["path"][5]
-    (clip,) = isogloss.explain(model, path, steps=10).clips
+    (clip,) = isogloss.explain(model, path, steps=10, recogniser=None).clips
     embedding, _ = model.embedder.embed(clip.clip)
     assert clip.attribution.score == pytest.approx(
         model.heads["dialect"].read([embedding])[0].max(), abs=0.05
