@@ -14,7 +14,7 @@ from isogloss.base.errors import InputError
 from isogloss.encoders.wav2vec import Wav2VecFamily
 from isogloss.recipe.settings import Recognition
 
-VERSION = 2  # raise it when a change to the code changes the words, to retire cached ones
+VERSION = 3  # raise it when a change to the code changes the words, to retire cached ones
 READY_MADE = ("model.bin", "config.json", "tokenizer.json", "vocabulary.json vocabulary.txt")
 
 

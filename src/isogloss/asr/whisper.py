@@ -1,4 +1,4 @@
-"""Whisper on CTranslate2."""
+"""Whisper on CTranslate2, which on a CPU takes its states from a faster encoder."""
 
 import json
 import zlib
@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from ctranslate2 import get_supported_compute_types
+from ctranslate2 import StorageView, get_supported_compute_types
 from faster_whisper import WhisperModel
 from faster_whisper.tokenizer import Tokenizer
 
+from isogloss.asr.padded_encoder import ENCODER, HEARD_S, PaddedEncoder
 from isogloss.asr.prompt import PROMPT, Prompt
 from isogloss.asr.words import UNSPACED, Word
 from isogloss.audio.clip import RATE
@@ -21,7 +22,6 @@ from isogloss.base.errors import InputError
 from isogloss.base.threads import CORES
 from isogloss.base.wording import listing
 
-HEARD_S = 30  # Whisper loses its way in any other length, so shorter speech is padded
 MOST_TOKENS = 220  # CTranslate2 stops at half of Whisper's 448
 TOKENS_PER_S = 45  # Telugu, byte by byte, stays under this
 REPETITIVE = 2.4  # tokens that compress by more are a loop
@@ -41,6 +41,8 @@ class Whisper:
             cpu_threads=1,
             num_workers=min(CORES, 4) if device == "cuda" else CORES,
         )
+        has_encoder = device == "cpu" and (folder / ENCODER).is_file()
+        self._encoder = PaddedEncoder(folder) if has_encoder else None
         path, known = folder / PROMPT, self._model.supported_languages
         own = Prompt(*json.loads(path.read_bytes())) if path.is_file() else Prompt()
         self._language, self._task, self._beams = language or own.language, own.task, beams
@@ -51,7 +53,11 @@ class Whisper:
 
     def _heard(self, wave: Array) -> tuple[Any, Tokenizer]:
         model, padded = self._model, np.pad(wave, (0, HEARD_S * RATE - len(wave)))
-        encoded = model.encode(np.ascontiguousarray(log_mel(padded, model.model.n_mels).T))
+        mel = log_mel(padded, model.model.n_mels)
+        if self._encoder:
+            encoded = StorageView.from_array(self._encoder(mel, len(wave) // HOP // 2))
+        else:
+            encoded = model.encode(np.ascontiguousarray(mel.T))
         language = self._language
         if not language and model.model.is_multilingual:
             language = model.model.detect_language(encoded)[0][0][0].strip("<|>")
@@ -108,7 +114,6 @@ class Whisper:
 
 
 def _compute_type(device: str, int8: bool) -> str:
-    """The same on a GPU as on a CPU where it can be, so that both write the same words."""
     return "int8" if int8 and "int8" in get_supported_compute_types(device) else "float32"
 
 

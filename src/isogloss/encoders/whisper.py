@@ -75,12 +75,12 @@ class WhisperGraph(TransformerGraph):
         length = graph("Shape", value, start=1, end=2)
         return graph("Add", value, graph("Slice", positions, [0], length, [0]))
 
-    def layer(self, value: str, index: int, *, thin: bool) -> str:
+    def layer(self, value: str, index: int, *, thin: bool, bias: str = "") -> str:
         name, heads = f"encoder.layers.{index}", self.config["encoder_attention_heads"]
         queries = normal = self.norm(value, f"{name}.self_attn_layer_norm")
         if thin:
             value, queries = self.every_second(value), self.every_second(normal)
-        attended = self.attention(queries, normal, f"{name}.self_attn", heads)
+        attended = self.attention(queries, normal, f"{name}.self_attn", heads, bias)
         value = self.graph("Add", value, attended)
         normal = self.norm(value, f"{name}.final_layer_norm")
         return self.graph("Add", value, self.feed_forward(normal, f"{name}.fc1", f"{name}.fc2"))

@@ -40,7 +40,7 @@ from isogloss.model.prediction import PredictOptions
 from isogloss.recipe.settings import DEFAULT_RECOGNISER
 
 KIND = "explanation"
-MOST_RECOGNISED = 24  # clips, since recognising one takes thirty times as long as explaining it
+MOST_RECOGNISED = 24  # clips, since recognising one takes far longer than explaining it
 
 
 def explain(

@@ -1,0 +1,43 @@
+"""Whisper's whole encoder in ONNX, which spends little on the silence that pads a window.
+
+Whisper loses its way in any length but 30 s. But the padding's frames are much alike, so one can
+stand for several, if attention counts it as many times.
+"""
+
+from pathlib import Path
+
+import numpy as np
+
+from isogloss.base.arrays import Array
+from isogloss.base.checkpoint import Checkpoint
+from isogloss.base.runtime import open_session
+from isogloss.encoders.whisper import WhisperGraph
+
+ENCODER = "encoder.onnx"
+HEARD_S, FRAMES = 30, 1500
+MARGIN, STRIDE = 25, 7  # frames of padding that are all kept; and after them, one in so many
+
+
+def write_encoder(checkpoint: Checkpoint, folder: Path) -> None:
+    whisper = WhisperGraph(checkpoint, HEARD_S, int8=True)
+    graph, whisper.scales_rows = whisper.graph, True
+    value = graph("Gather", whisper.front(), "kept", axis=1)
+    for index in range(checkpoint.config["encoder_layers"]):
+        value = whisper.layer(value, index, thin=False, bias="bias")
+    graph("Identity", whisper.norm(value, "encoder.layer_norm"), outputs=["states"])
+    inputs = {"input": "f4", "kept": "i8", "bias": "f4"}
+    (folder / ENCODER).write_bytes(graph.serialise(inputs, ["states"]))
+
+
+class PaddedEncoder:
+    def __init__(self, folder: Path) -> None:
+        self._session = open_session((folder / ENCODER).read_bytes())
+
+    def __call__(self, mel: Array, spoken: int) -> Array:
+        """The states of all frames, of which the first `spoken` hold speech."""
+        whole = min(spoken + MARGIN, FRAMES)
+        edges = np.r_[:whole, whole:FRAMES:STRIDE, FRAMES]
+        kept, counts = (edges[:-1] + edges[1:]) // 2, np.diff(edges)
+        bias = np.tile(np.log(counts, dtype=np.float32), (1, 1, len(kept), 1))
+        (states,) = self._session.run(None, {"input": mel[None], "kept": kept, "bias": bias})
+        return np.repeat(states, counts, axis=1)
