@@ -24,7 +24,10 @@ def pytest_itemcollected(item):
 
 @pytest.fixture(scope="session", autouse=True)
 def _own_cache(tmp_path_factory):
-    os.environ["ISOGLOSS_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+    """One for each run, which its workers share."""
+    own = tmp_path_factory.getbasetemp()
+    run = own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
+    os.environ["ISOGLOSS_CACHE"] = str(run / "cache")
 
 
 @pytest.fixture(autouse=True)

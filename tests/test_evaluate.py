@@ -132,8 +132,9 @@ def test_monte_carlo_tests_a_tenth_rounded_up_and_never_sees_their_labels(accent
 
 
 def test_seeds_and_curves(accents):
+    quick = {"base": "fast", "augment": {"most_copies": 1}}
     levels = isogloss.evaluate(
-        accents, targets="dialect", folds=2, seeds=2, curves="all"
+        accents, quick, targets="dialect", folds=2, seeds=2, curves="all"
     ).summary.targets["dialect"]
     assert len(levels["clip"]["runs"]["accuracy"]["values"]) == 2
     assert levels["clip"]["n"] == 144

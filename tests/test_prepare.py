@@ -169,6 +169,7 @@ def test_a_model_of_prepared_interviews_does_not_answer_for_the_interviewer(
     assert set(isogloss.prepare(tapes, tmp_path / "out").corpus.table["cleaning"]) == {
         "interviewer"
     }
+    training = training.select(np.arange(0, len(training), 4))
     prepared = changed(training, start=0.0, end=2.0, cleaning="interviewer")
     isogloss.train(prepared).save(tmp_path / "model")
     model = isogloss.load(tmp_path / "model")

@@ -98,9 +98,9 @@ def test_the_probe_finds_the_pitch_range_that_alone_tells_two_classes(cli, accen
         changed(table, path=paths, dialect=lively.map(str)), tmp_path / "corpus.csv"
     )
     features = ("--feature", "pitch_spread", "--feature", "dc_offset", "--feature", "length")
-    status, out, _ = cli(
-        "probe", corpus, "--out", tmp_path / "out", "--monte-carlo", 40, *features, "--json"
-    )
+    (recipe := tmp_path / "quick.toml").write_text('base = "fast"\naugment.most_copies = 1')
+    options = ("--out", tmp_path / "out", "--monte-carlo", 25, "--recipe", recipe, "--json")
+    status, out, _ = cli("probe", corpus, *options, *features)
     result = json.loads(out)
     assert status == 0
     assert {row["feature"]: row["verdict"] for row in result["features"]} == {

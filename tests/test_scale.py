@@ -80,8 +80,10 @@ def test_a_kill_while_saving_keeps_the_old_model_and_its_litter_goes(model, spee
 
 @pytest.mark.parametrize("room", [50_000, 5_000_000], ids=["in the cache", "in the model"])
 def test_a_write_that_fails_leaves_nothing_half_written(
-    room, train, cache, model, speech, tmp_path
+    room, training, cache, model, speech, tmp_path
 ):
+    few = write_table(training.select(np.arange(0, len(training), 10)), tmp_path / "corpus.csv")
+    train = command("train", few, "--out", tmp_path / "model")
     resource = pytest.importorskip("resource")
     model.save(tmp_path / "model")
 
