@@ -316,3 +316,11 @@ def test_each_row_of_a_word_list_gets_its_speakers_answer(tmp_path):
     assert list(found["wide"]["make"].str[:3]) == ["mak", "moc"]
     assert list(found["long"]["longitude_predicted"]) == [west] * 7 + [east] * 7
     assert list(found["one"]["longitude_predicted"]) == [east] * 7
+
+
+def test_capitals_count_only_where_the_notation_has_them(drawn):
+    typed, sampa = word_list(), word_list()
+    typed.loc[0, "text"] = typed["text"][0].title() + "."
+    pd.testing.assert_frame_equal(isogloss.distances(typed).sites, drawn[0].sites)
+    sampa["text"] = np.where(sampa["longitude"] < 9, "hUs", "hus")
+    assert isogloss.distances(sampa).areas.count == 2

@@ -14,7 +14,7 @@ from isogloss.base.threads import parallel
 from isogloss.base.wording import listing
 from isogloss.corpus.corpus import DIFFERENCES
 from isogloss.corpus.items import WORD_S
-from isogloss.dialectometry.edits import edit_distances
+from isogloss.dialectometry.edits import as_meant, edit_distances
 from isogloss.dialectometry.items import ItemDistances, among, by_speaker
 from isogloss.dialectometry.pooled import DIMENSIONS, as_vectors, speaker_vectors
 from isogloss.dialectometry.scaling import scaled
@@ -135,7 +135,7 @@ def of_recorded_items(
 
 def of_transcriptions(table: pd.DataFrame, edit: str) -> Distances:
     said = _shared(table[table["text"] != ""][["speaker", "item", "text"]])
-    said = said.assign(text=said["text"].str.normalize("NFC"))
+    said = said.assign(text=as_meant(said["text"]))
     speakers = pd.Index(said["speaker"].unique(), name="speaker")
     said = _in_order(said, speakers)
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
+import pandas as pd
 from rapidfuzz.distance import Levenshtein
 from rapidfuzz.process import cdist
 
@@ -25,6 +26,18 @@ CONSONANTS = (
 )
 ALIKE = dict(zip("ɡɫɚɝʂʐɕʑɥɩɷǝ∂", "gləɜʃʒçʝjɪʊəə", strict=True))
 UNSPOKEN = "ˈˌ.$ ‿{}"  # stress and boundaries
+RARE = 0.05  # of the distinct forms: a sign that is rarer is no part of the notation
+
+
+def as_meant(forms: pd.Series) -> pd.Series:
+    """Without the traces of typing. Capitals and final stops stay where a notation uses them."""
+    distinct = forms.unique()
+    meant = pd.Series(distinct, distinct).str.normalize("NFC")
+    if meant.str.contains("[a-z][A-Z]").mean() < RARE:  # as SAMPA has them
+        meant = meant.str.lower()
+    if meant.str.endswith(".").mean() < RARE:
+        meant = meant.str.removesuffix(".")
+    return forms.map(meant)
 
 
 def edit_distances(forms: Sequence[str], edit: str) -> Array:
