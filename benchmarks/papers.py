@@ -6,8 +6,9 @@ from pathlib import Path
 from common import interval, main, show
 
 import isogloss
+from isogloss.evaluation.error_rates import score_texts
 
-BERT = "facebook/w2v-bert-2.0"
+BERT, TURBO = "facebook/w2v-bert-2.0", "openai/whisper-large-v3-turbo"
 MATOS = {"base": "matos-xlsr", "encoder": {"name": BERT, "layers": [16]}}
 GUTSCHER = {
     "base": "gutscher",
@@ -64,6 +65,17 @@ def gutscher_places(data):
         show(f"{name}: km", interval(scores, "mean_km"), f"centre {scores['baseline_km']:.0f}")
 
 
+def satla(data):
+    """The words of Whisper-turbo for the Telugu clips, in all and by dialect."""
+    corpus = isogloss.read_corpus(data / "telugu/corpus.csv")
+    texts = [one.text for one in isogloss.transcribe(corpus, TURBO, language="te")]
+    table = corpus.table.assign(heard=texts)
+    for name, own in [("all", table), *table.groupby("dialect")]:
+        scores = score_texts(own.reset_index(), {TURBO: own["heard"].tolist()})[0][TURBO]
+        rates = (f"{unit} {scores[unit]['error_rate']:.3f}" for unit in ("words", "characters"))
+        show(f"Telugu, {name}: error", ", ".join(rates))
+
+
 def distilled(data):
     """Whisper-base's decoder into three layers, from its own words for the training speakers."""
     with tempfile.TemporaryDirectory() as scratch:
@@ -81,4 +93,4 @@ def distilled(data):
         show(f"Distilled on {tuned.clips} clips, {name}", errors, size)
 
 
-main(fischbach, matos, cnn_lstm, random_split, gutscher, gutscher_places, distilled)
+main(fischbach, matos, cnn_lstm, random_split, gutscher, gutscher_places, satla, distilled)

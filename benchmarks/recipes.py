@@ -132,39 +132,6 @@ def table(data):
             show(name, interval(clip_scores(done), "accuracy"), cost)
 
 
-def random_split(data):
-    """Few speakers with many clips each, as in Matos et al.'s first experiment."""
-    with tempfile.TemporaryDirectory() as scratch:
-        corpus = first_clips(isogloss.read_corpus(data / "vispeech/train.csv"), 12, 8)
-        for name in (name for name in ROWS if name.startswith(("fischbach", "matos-cnn", "fast"))):
-            summary = isogloss.evaluate(
-                corpus, recipe_file(scratch, name), split="random", folds=3
-            ).summary
-            random, honest = (
-                s["dialect"]["clip"] for s in (summary.targets, summary.speaker_held_out)
-            )
-            show(
-                f"{name}: random split",
-                interval(random, "accuracy"),
-                f"speakers held out: {interval(honest, 'accuracy')}",
-            )
-
-
-def from_scratch(data):
-    """Whether the CNN-LSTM can learn what is easy to hear."""
-    corpus = first_clips(isogloss.read_corpus(data / "vispeech/train.csv"), 3, 40)
-    with tempfile.TemporaryDirectory() as scratch:
-        recipe = recipe_file(scratch, next(name for name in ROWS if name.startswith("matos-cnn")))
-        scores = isogloss.evaluate(corpus, recipe, targets="gender", folds=2).summary.targets[
-            "gender"
-        ]["clip"]
-    show(
-        "matos-cnn-lstm: gender",
-        interval(scores, "accuracy"),
-        f"the majority: {scores['baseline_accuracy']:.3f}",
-    )
-
-
 def gpu(data):
     """From the files to their cached frames, beside the padded loop on the same card."""
     import torch
@@ -189,4 +156,4 @@ def gpu(data):
     )
 
 
-main(accurate, accents, table, random_split, from_scratch, gpu)
+main(accurate, accents, table, gpu)

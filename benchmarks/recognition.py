@@ -164,17 +164,4 @@ def telugu(data):
     )
 
 
-def distilled(data):
-    """Whisper-tiny into three layers, on half of the German clips."""
-    corpus = isogloss.read_corpus(data / "commonvoice/de").select(np.arange(50))
-    with tempfile.TemporaryDirectory() as scratch:
-        training = {"epochs": 1, "learning_rate": 2e-4, "batch": 4}
-        tuned = isogloss.finetune(
-            corpus, Path(scratch, "small"), TINY, language="de", layers=3, **training
-        )
-    for name, scores in tuned.systems.items():
-        size = f"{scores['megabytes']:.0f} MB, factor {scores['latency']['real_time_factor']:.2f}"
-        show(f"Distilled, {name}: word error", rate(scores), size)
-
-
-main(german, quantised, fused, telugu, distilled)
+main(german, quantised, fused, telugu)

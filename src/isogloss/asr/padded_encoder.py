@@ -40,4 +40,4 @@ class PaddedEncoder:
         kept, counts = (edges[:-1] + edges[1:]) // 2, np.diff(edges)
         bias = np.tile(np.log(counts, dtype=np.float32), (1, 1, len(kept), 1))
         (states,) = self._session.run(None, {"input": mel[None], "kept": kept, "bias": bias})
-        return np.repeat(states, counts, axis=1)
+        return np.asarray(np.repeat(states, counts, axis=1))

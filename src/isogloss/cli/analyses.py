@@ -75,6 +75,7 @@ def explain(
     json: Json = False,
 ) -> None:
     """Show and play the sounds or words that decided a model's answers."""
+    from isogloss.explanation.words import RECOGNISED
     from isogloss.report.explanation import explanation_tables, marker_note
 
     explanation = isogloss.explain(
@@ -107,10 +108,16 @@ def explain(
                 for peak in clip.peaks[:3]
                 for word in [clip.word_at(peak.time_s)]
             ] + [word for word, _ in words[:3]]
-            say(
-                f"{clip.prediction.path or clip.prediction.speaker or 'The text'}: {clip.answer}, "
-                f"most of all for {', '.join(best)}"
-            )
+            name = clip.prediction.path or clip.prediction.speaker or "The text"
+            chances = getattr(clip.prediction[explanation.target], "probabilities", {})
+            chance = f" ({chances[clip.answer]:.0%})" if clip.answer in chances else ""
+            say(f"{name}: {clip.answer}{chance}, most of all for {', '.join(best)}")
+    for caveat in dict.fromkeys(
+        c for clip in explanation.clips[:MOST_PRINTED] for c in clip.prediction.caveats
+    ):
+        remark(caveat)
+    if not language and any(clip.words_from == RECOGNISED for clip in explanation.clips):
+        remark("The words are a recogniser's guesses. They get better if you give --language.")
     for table in explanation_tables(explanation) if len(explanation.clips) > 1 and not json else ():
         print_table(*table)
     if unfamiliar := sum(clip.prediction.status == "unfamiliar" for clip in explanation.clips):

@@ -1,6 +1,7 @@
 """The command that answers: for files or speakers, for a whole archive, or along a recording."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, groupby
@@ -167,9 +168,13 @@ def _table(
 ) -> None:
     given = replace(reading, no_speakers=True).read_all(sources, strict=False, as_given=True)
     statuses = isogloss.save_predictions(folder, given, out, channel=reading.channel, **options)
-    counts = ", ".join(f"{count:,} {status}" for status, count in statuses.most_common())
-    remark(f"Wrote {counted(statuses.total(), 'row')} to {out}: {counts}.")
+    _say_written(statuses, "row", out)
     fail_if_unreadable(statuses.elements())
+
+
+def _say_written(statuses: Counter[str], noun: str, out: Path) -> None:
+    counts = ", ".join(f"{count:,} {status}" for status, count in statuses.most_common())
+    remark(f"Wrote {counted(statuses.total(), noun)} to {out}: {counts}.")
 
 
 def _timeline(
@@ -192,5 +197,9 @@ def _timeline(
         cells = shown.round(2).astype(object).fillna("").astype(str)
         print_table("", list(shown), cells.to_numpy().tolist())
     else:
-        remark(f"Wrote {counted(len(spans), 'span')} to {out}")
+        _say_written(Counter(spans["status"]), "span", out)
+    if (spans["status"] == "unfamiliar").any():
+        remark(
+            "Some speech is unlike the model's. To answer all the same, give --min-familiarity 0."
+        )
     fail_if_unreadable(spans["status"])

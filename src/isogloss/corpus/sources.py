@@ -61,7 +61,9 @@ def read_source(
     elif (atlas := gabmap.read(path, options)) is not None:
         table = atlas
         if not sheets and (kml := gabmap.kml_beside(path)):
-            options.note("kml", f"The sites' places are from {kml}. --sheet names another file.")
+            options.note(
+                "kml", f"The sites' places are from {kml.name}. --sheet names another file."
+            )
             sheets = [kml]
     else:
         table, others = _listed(path, path.parent, options)

@@ -26,7 +26,7 @@ def warped_distances(recordings: Sequence[Array]) -> Array:
             padded[: lengths[at], place] = recordings[at]
         others = order[: start + len(batch)]
         costs = parallel(lambda at, p=padded: _path_costs(recordings[at], p), others)  # type: ignore[misc]
-        for at, cost in zip(others, costs, strict=True):
+        for at, cost in zip(others.tolist(), costs, strict=True):
             found = cost[lengths[batch] - 1, range(len(batch))] / (lengths[batch] + lengths[at])
             distances[at, batch] = distances[batch, at] = found
     np.fill_diagonal(distances, 0)

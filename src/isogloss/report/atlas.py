@@ -107,7 +107,7 @@ def verdicts(atlas: Atlas) -> Iterator[str]:
     sizes = listing(np.bincount(atlas.areas.clusters), 30)
     said = (
         f"The {len(atlas.places):,} {units} fall into {facts['areas']} "
-        f"{'areas' if len(atlas.placed) else 'groups'}, of {sizes}."
+        f"{'areas' if len(atlas.placed) else 'groups'}, of {sizes} {units}."
     )
     if "r_with_log_km" in facts:
         said += (
@@ -122,6 +122,12 @@ def verdicts(atlas: Atlas) -> Iterator[str]:
         yield f"Cronbach's alpha is {alpha:.2f}, so the {facts['items']:,} items are {enough}."
 
 
+def _has_informants(atlas: Atlas) -> bool:
+    """In Gabmap's tables, a site only stands for however many speakers it had."""
+    table = atlas.table
+    return "path" in table or "site" not in table or not table["speaker"].equals(table["site"])
+
+
 def _render(atlas: Atlas, recipe: Recipe, cells: Cells | None) -> str:
     facts, words = atlas.summary, atlas_words.words_data(atlas) if atlas.is_drawn else []
     sections = [*(_areas(atlas, bool(cells)) if atlas.is_drawn else ()), *_trust(atlas)]
@@ -130,7 +136,7 @@ def _render(atlas: Atlas, recipe: Recipe, cells: Cells | None) -> str:
     sizes = [
         counted(facts[f"{noun}s"], noun)
         for noun in ("speaker", "site", "item")
-        if facts[f"{noun}s"]
+        if facts[f"{noun}s"] and (noun != "speaker" or _has_informants(atlas))
     ]
     return render(
         Path(atlas.name).name,
@@ -310,10 +316,12 @@ def _trust(atlas: Atlas) -> Iterator[Section]:
             "Informants to check",
             ["Speaker", "Why"],
             atlas.informants.values.tolist(),
-            "Listen to them, and check their place. An island of another dialect stands out too.",
+            "Check their data and their place. An island of another dialect stands out too.",
         ),
     ]
     note = "" if len(atlas.informants) else "No informant stands out from their neighbours."
+    if note and not _has_informants(atlas):
+        note = "No site stands out from its neighbours."
     if not FEWEST_COMPARED <= len(atlas.speakers) <= MOST_COMPARED:
         note = (
             f"Informants were not checked, which takes from {FEWEST_COMPARED} to "

@@ -133,10 +133,8 @@ def _left_out(corpus: Corpus, measured: Distances, is_cut: bool) -> list[Finding
     if measured.method != POOLED and not is_cut and "item" in table:
         lone = sorted(set(table["item"].unique()) - set(measured.said["item"].unique()))
         if lone:
-            names = listing(name or "(no item)" for name in lone)
-            message = (
-                f"No two speakers have {names}, so those rows are left out. Check their `item`."
-            )
+            names = listing(f"‘{name}’" if name else "(no item)" for name in lone)
+            message = f"These items are left out, since fewer than two speakers have them: {names}."
             findings.append(Finding("left-out", message))
     if measured.items and (apart := int(pd.isna(measured.between_speakers).sum()) // 2):
         message = (
