@@ -1,5 +1,6 @@
 import logging
 import os
+import shutil
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -127,3 +128,17 @@ def encoded(monkeypatch):
         lambda self, w, *more: windows.append(w) or hear(self, w, *more),
     )
     return windows
+
+
+@pytest.fixture
+def cache(model, tmp_path, monkeypatch):
+    """An empty one, but for the encoder."""
+    shutil.copytree(Path(os.environ["ISOGLOSS_CACHE"], "graphs"), tmp_path / "cache/graphs")
+    monkeypatch.setenv("ISOGLOSS_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+@pytest.fixture(scope="session")
+def few(training):
+    """A clip of each training speaker."""
+    return training.select(~training.table["speaker"].duplicated())

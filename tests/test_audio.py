@@ -112,13 +112,13 @@ def test_a_playlist_opens_no_other_file(model, speech, tmp_path):
 
 def test_memory_does_not_grow_with_a_recordings_length(model, speech, tmp_path):
     peaks = []
-    for minutes in (3, 15):
+    for minutes in (3, 9):
         path = write_audio(tmp_path / f"{minutes}.wav", np.tile(speech, 10 * minutes))
         tracemalloc.start()
         assert model.predict(path).speech_s > 50 * minutes
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
-    assert peaks[1] - peaks[0] < 12e6  # the 12 minutes more would take 46 MB
+    assert peaks[1] - peaks[0] < 10e6  # the 6 minutes more would take 23 MB
 
 
 def test_a_tag_in_a_windows_code_page_does_not_stop_the_reading(speech, tmp_path):

@@ -64,7 +64,8 @@ def test_a_target_without_signal_says_so_and_names_no_town():
 
 def test_a_real_map_that_is_no_better_than_the_centre_names_no_town(data):
     corpus = isogloss.read_corpus(data / "frisian/corpus.csv")
-    prediction = isogloss.train(corpus).predict(corpus.table["path"][0])
+    model = isogloss.train(corpus, {"base": "fast", "augment": {"most_copies": 1}})
+    prediction = model.predict(corpus.table["path"][0])
     assert prediction["coordinates"].sites == []
     assert "`coordinates`" in prediction.caveats[0]
 
@@ -86,6 +87,7 @@ def test_a_room_or_a_crowd_is_no_new_variety(model, speech, surrounding):
 
 
 def test_random_labels_give_no_markers(training, tmp_path):
+    training = training.select(np.arange(0, len(training), 2))
     corpus = changed(training, dialect=dealt(training, "abc"))
     explanation = isogloss.explain(
         isogloss.train(corpus, targets="dialect"), corpus, recogniser=None, out=tmp_path

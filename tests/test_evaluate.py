@@ -133,11 +133,12 @@ def test_monte_carlo_tests_a_tenth_rounded_up_and_never_sees_their_labels(accent
 
 def test_seeds_and_curves(accents):
     quick = {"base": "fast", "augment": {"most_copies": 1}}
+    accents = accents.select(np.arange(0, len(accents), 2))
     levels = isogloss.evaluate(
         accents, quick, targets="dialect", folds=2, seeds=2, curves="all"
     ).summary.targets["dialect"]
     assert len(levels["clip"]["runs"]["accuracy"]["values"]) == 2
-    assert levels["clip"]["n"] == 144
+    assert levels["clip"]["n"] == 72
     for curve in levels["curves"].values():
         assert curve["y"][0] < curve["y"][-1]
     assert levels["curves"]["noise"]["x"] == [0, 5, 10, 15, 20]

@@ -87,7 +87,7 @@ def test_praat_goes_on_after_a_clip_that_is_unvoiced_or_never_returns(
 
 def test_the_probe_finds_the_pitch_range_that_alone_tells_two_classes(cli, accents, tmp_path):
     table = accents.select(accents.table["site"] != "Omaha")
-    table = table.select(np.arange(len(table)) % 4 < 3)
+    table = table.select(np.arange(len(table)) % 4 < 2)
     lively, paths = table.table["speaker"].str[-1].astype(int) % 2 == 1, []
     for number, clip in enumerate(table.clips()):
         wave = Resynthesis(

@@ -115,8 +115,7 @@ def test_a_model_travels_to_another_process(model, unheard):
         assert pool.submit(model.predict, path).result() == model.predict(path)
 
 
-def test_a_grid_search_encodes_each_clip_once(accents, encoded, monkeypatch, tmp_path):
-    monkeypatch.setenv("ISOGLOSS_CACHE", str(tmp_path))
+def test_a_grid_search_encodes_each_clip_once(accents, cache, encoded):
     table = accents.table[accents.table["path"].str.contains(r"-0[0-5]-[01]\.opus")]
     grid = {"recipe": [NO_COPIES, NO_COPIES | {"units": 16}]}
     search = GridSearchCV(isogloss.DialectClassifier(), grid, cv=GroupKFold(3), error_score="raise")

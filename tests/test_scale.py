@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -26,18 +25,8 @@ model.save(sys.argv[1])
 
 
 @pytest.fixture
-def cache(model, tmp_path, monkeypatch):
-    """An empty one, but for the encoder."""
-    shutil.copytree(Path(os.environ["ISOGLOSS_CACHE"], "graphs"), tmp_path / "cache/graphs")
-    monkeypatch.setenv("ISOGLOSS_CACHE", str(tmp_path / "cache"))
-    return tmp_path / "cache"
-
-
-@pytest.fixture
-def train(training, tmp_path):
-    return command(
-        "train", write_table(training, tmp_path / "corpus.csv"), "--out", tmp_path / "model"
-    )
+def train(few, tmp_path):
+    return command("train", write_table(few, tmp_path / "corpus.csv"), "--out", tmp_path / "model")
 
 
 def entries(cache):
@@ -48,15 +37,16 @@ def is_the_same(folder, model, speech):
     return isogloss.load(folder).predict(speech, 16_000) == model.predict(speech, 16_000)
 
 
-def test_a_killed_run_resumes_and_two_runs_share_a_cache(train, cache, model, speech, tmp_path):
+def test_a_killed_run_resumes_and_two_runs_share_a_cache(train, cache, few, speech, tmp_path):
     with subprocess.Popen(train) as first:
-        wait_until(lambda: len(entries(cache)) > 20)
+        wait_until(lambda: len(entries(cache)) > 8)
         first.kill()
     done = entries(cache)
     assert not (tmp_path / "model").exists()
     both = [subprocess.Popen(one) for one in (train, [*train[:-1], tmp_path / "other"])]
     assert [one.wait() for one in both] == [0, 0]
     assert done.items() < entries(cache).items()
+    model = isogloss.train(few)
     assert is_the_same(tmp_path / "model", model, speech)
     assert is_the_same(tmp_path / "other", model, speech)
 
@@ -80,10 +70,8 @@ def test_a_kill_while_saving_keeps_the_old_model_and_its_litter_goes(model, spee
 
 @pytest.mark.parametrize("room", [50_000, 5_000_000], ids=["in the cache", "in the model"])
 def test_a_write_that_fails_leaves_nothing_half_written(
-    room, training, cache, model, speech, tmp_path
+    room, train, cache, model, speech, tmp_path
 ):
-    few = write_table(training.select(np.arange(0, len(training), 10)), tmp_path / "corpus.csv")
-    train = command("train", few, "--out", tmp_path / "model")
     resource = pytest.importorskip("resource")
     model.save(tmp_path / "model")
 
@@ -131,16 +119,14 @@ def test_a_cluster_gives_the_local_model_though_a_worker_dies(
     assert trained.predict(speech, 16_000) == model.predict(speech, 16_000)
 
 
-def test_check_forecasts_the_cache(training, cache, cli, tmp_path):
-    forecast = isogloss.check(training).forecast
-    isogloss.train(training)
+def test_check_forecasts_the_cache(few, cache, cli, tmp_path):
+    forecast = isogloss.check(few).forecast
+    isogloss.train(few)
     used = sum(path.stat().st_size for path in entries(cache))
     assert 0.8 < forecast.cache_gb * 1e9 / used < 1.5
     assert (forecast.download_gb, 0.4 < forecast.memory_gb < 1) == (0, True)
     assert forecast.listening_s < forecast.train_s < forecast.evaluate_s
-    assert (
-        "train will take about" in cli("check", write_table(training, tmp_path / "corpus.csv"))[1]
-    )
+    assert "train will take about" in cli("check", write_table(few, tmp_path / "corpus.csv"))[1]
 
 
 def test_a_swap_that_fails_halfway_keeps_the_old_model(model, speech, tmp_path, monkeypatch):

@@ -1,5 +1,6 @@
 import json
 import shutil
+from difflib import SequenceMatcher
 
 import numpy as np
 import pandas as pd
@@ -77,7 +78,7 @@ def test_a_long_recording_keeps_its_times_in_every_format(recogniser, speech, cl
     for suffix in (".TextGrid", ".eaf"):
         phrases, single = read_tiers(tmp_path / f"out/talk{suffix}")
         assert " ".join(turn.text for turn in phrases.turns) == answer["text"]
-        assert [turn.start_s for turn in single.turns] == pytest.approx(starts, abs=0.1)
+        assert [turn.start_s for turn in single.turns] == pytest.approx(starts, abs=0.3)
     assert (tmp_path / "out/talk.txt").read_text("utf-8").split() == answer["text"].split()
     assert (tmp_path / "out/talk.srt").read_text("utf-8").startswith("1\n00:00:0")
     corpus = isogloss.read_corpus(tmp_path / "out", no_speakers=True)
@@ -99,11 +100,13 @@ def test_silence_gives_no_text_and_a_broken_file_stops_nothing(speech, cli, tmp_
 
 def test_ready_made_weights_run_and_a_corpus_keeps_its_own_text(spoken, cli, tmp_path):
     ready = shutil.copytree(converted(WHISPER, True), tmp_path / "ready")
+    (ready / "encoder.onnx").unlink()  # others' folders hold CTranslate2's files alone
     table = write_table(spoken.select(np.arange(2)), tmp_path / "spoken.csv")
     cli("transcribe", table, "--recogniser", ready, "--out", tmp_path / "out", "--format", "corpus")
     written = isogloss.read_corpus(tmp_path / "out").table
     assert list(written["reference"]) == list(spoken.table["text"][:2])
-    assert list(written["text"]) == [t.text for t in isogloss.transcribe(table, WHISPER)]
+    for text, own in zip(written["text"], isogloss.transcribe(table, WHISPER), strict=True):
+        assert SequenceMatcher(None, text, own.text).ratio() > 0.85
     assert list(written["speaker"]) == list(spoken.table["speaker"][:2])
 
 

@@ -41,6 +41,7 @@ class FeatureSet:
     entries: list[Entry]  # one a row
     usable: Array  # the rows that can be learned from
     copies: Sequence[tuple[int, Entry]] = ()  # with the row that each was made from
+    compares_voices: bool = True
 
     @classmethod
     def of_audio(cls, table: pd.DataFrame, clips: Sequence[Clip], cache: ClipCache) -> FeatureSet:
@@ -57,8 +58,10 @@ class FeatureSet:
         return cls(table, None, entries, np.array([entry.windows > 0 for entry in entries], bool))
 
     def of_other_clips(self, table: pd.DataFrame, clips: Sequence[Clip]) -> FeatureSet:
+        """Changed sound may make voices alike, so only the table says who belongs together."""
         assert self.cache
-        return FeatureSet.of_audio(table.reset_index(drop=True), clips, self.cache)
+        changed = FeatureSet.of_audio(table.reset_index(drop=True), clips, self.cache)
+        return replace(changed, compares_voices=False)
 
     @property
     def extractor(self) -> FeatureExtractor | None:
@@ -81,7 +84,9 @@ class FeatureSet:
     @cached_property
     def voices(self) -> Voices:
         """Transcripts have none."""
-        return Voices.of(self.table, self.entries) if self.cache else Voices([], np.zeros(0), [])
+        if self.cache and self.compares_voices:
+            return Voices.of(self.table, self.entries)
+        return Voices([], np.zeros(0), [])
 
     @cached_property
     def _same_audio(self) -> Array:

@@ -11,6 +11,7 @@ from isogloss.audio.clip import AudioError, Clip
 from isogloss.audio.praat import praat
 from isogloss.base.progress import track
 from isogloss.base.threads import parallel
+from isogloss.corpus.corpus import TOGETHER
 from isogloss.corpus.splits import Split
 from isogloss.evaluation.engine import Engine
 from isogloss.features.feature_set import FeatureSet
@@ -47,6 +48,7 @@ class Study:
         pieces = list(track(cut, "Cutting", len(rows)))
         source = np.repeat(rows, [len(clips) for clips in pieces])
         table = self._sources.table.iloc[source].assign(source=source)
+        table[TOGETHER] = self._groups[source].astype(str)
         features = self._sources.of_other_clips(table, [clip for own in pieces for clip in own])
         features = features.with_copies(np.ones(len(table), bool), self._recipe)
         encoded = time.perf_counter()
