@@ -78,7 +78,7 @@ def test_a_long_recording_keeps_its_times_in_every_format(recogniser, speech, cl
     for suffix in (".TextGrid", ".eaf"):
         phrases, single = read_tiers(tmp_path / f"out/talk{suffix}")
         assert " ".join(turn.text for turn in phrases.turns) == answer["text"]
-        assert [turn.start_s for turn in single.turns] == pytest.approx(starts, abs=0.3)
+        assert [turn.start_s for turn in single.turns] == pytest.approx(starts, abs=0.1)
     assert (tmp_path / "out/talk.txt").read_text("utf-8").split() == answer["text"].split()
     assert (tmp_path / "out/talk.srt").read_text("utf-8").startswith("1\n00:00:0")
     corpus = isogloss.read_corpus(tmp_path / "out", no_speakers=True)
@@ -100,13 +100,11 @@ def test_silence_gives_no_text_and_a_broken_file_stops_nothing(speech, cli, tmp_
 
 def test_ready_made_weights_run_and_a_corpus_keeps_its_own_text(spoken, cli, tmp_path):
     ready = shutil.copytree(converted(WHISPER, True), tmp_path / "ready")
-    (ready / "encoder.onnx").unlink()  # others' folders hold CTranslate2's files alone
     table = write_table(spoken.select(np.arange(2)), tmp_path / "spoken.csv")
     cli("transcribe", table, "--recogniser", ready, "--out", tmp_path / "out", "--format", "corpus")
     written = isogloss.read_corpus(tmp_path / "out").table
     assert list(written["reference"]) == list(spoken.table["text"][:2])
-    for text, own in zip(written["text"], isogloss.transcribe(table, WHISPER), strict=True):
-        assert SequenceMatcher(None, text, own.text).ratio() > 0.85
+    assert list(written["text"]) == [t.text for t in isogloss.transcribe(table, WHISPER)]
     assert list(written["speaker"]) == list(spoken.table["speaker"][:2])
 
 
@@ -202,3 +200,15 @@ def test_a_checkpoint_may_set_its_own_language(speech, tmp_path):
         for name, language in ((tmp_path, None), (WHISPER, "de"), (tmp_path, "en"))
     )
     assert own == told != overridden
+
+
+def test_sparse_padding_writes_what_the_whole_padding_does(spoken, tmp_path):
+    base = "openai/whisper-base"
+    whole = shutil.copytree(converted(base, True), tmp_path / "whole")
+    (whole / "encoder.onnx").unlink()
+    ours, theirs = (
+        " ".join(one.text for one in isogloss.transcribe(spoken, name, language="en"))
+        for name in (base, whole)
+    )
+    assert SequenceMatcher(None, ours, theirs, autojunk=False).ratio() > 0.85
+    assert len(ours.split()) > 40

@@ -10,7 +10,7 @@ import numpy as np
 from ctranslate2.specs import WhisperSpec
 from tokenizers import Tokenizer
 
-from isogloss.asr.padded_encoder import write_encoder
+from isogloss.asr.padded_encoder import NARROWEST, write_encoder
 from isogloss.asr.prompt import PROMPT, generation_settings, prompt_of
 from isogloss.base.checkpoint import Checkpoint
 from isogloss.base.errors import InputError
@@ -62,7 +62,7 @@ def convert_whisper(checkpoint: Checkpoint, folder: Path, int8: bool) -> None:
     spec.validate()
     spec.optimize("int8" if int8 else None)
     spec.save(str(folder))
-    if int8:
+    if int8 and config["d_model"] >= NARROWEST:
         write_encoder(checkpoint, folder)
     shutil.copyfile(tokenizer, folder / "tokenizer.json")
     (folder / PROMPT).write_text(json.dumps(prompt_of(checkpoint)))

@@ -15,7 +15,9 @@ from isogloss.encoders.whisper import WhisperGraph
 
 ENCODER = "encoder.onnx"
 HEARD_S, FRAMES = 30, 1500
-MARGIN, STRIDE = 25, 7  # frames of padding that are all kept; and after them, one in so many
+# All of the padding's first and last frames are kept, and between them one in `STRIDE`.
+FIRST, LAST, STRIDE = 75, 5, 7
+NARROWEST = 512  # Whisper-tiny leans on single frames of its padding, and would write worse
 
 
 def write_encoder(checkpoint: Checkpoint, folder: Path) -> None:
@@ -35,8 +37,9 @@ class PaddedEncoder:
 
     def __call__(self, mel: Array, spoken: int) -> Array:
         """The states of all frames, of which the first `spoken` hold speech."""
-        whole = min(spoken + MARGIN, FRAMES)
-        edges = np.r_[:whole, whole:FRAMES:STRIDE, FRAMES]
+        tail = FRAMES - LAST
+        whole = min(spoken + FIRST, tail)
+        edges = np.r_[:whole, whole:tail:STRIDE, tail : FRAMES + 1]
         kept, counts = (edges[:-1] + edges[1:]) // 2, np.diff(edges)
         bias = np.tile(np.log(counts, dtype=np.float32), (1, 1, len(kept), 1))
         (states,) = self._session.run(None, {"input": mel[None], "kept": kept, "bias": bias})
