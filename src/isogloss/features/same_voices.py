@@ -76,7 +76,9 @@ class Voices(NamedTuple):
         """By the first row of each id among `these` rows, that of its twin among `those`."""
         firsts, found = np.array([rows[0] for rows in self.rows], int), {}
         for block in self.blocks:
-            ours, theirs = block[these[firsts[block]]], block[those[firsts[block]]]
+            own: Array = firsts[block]  # nested, these indexes take mypy minutes
+            are_ours, are_theirs = these[own], those[own]
+            ours, theirs = block[are_ours], block[are_theirs]
             likeness = self._likeness(ours, theirs) * (ours[:, None] != theirs)
             for at in np.flatnonzero(likeness.max(axis=1, initial=0) >= least):
                 found[int(firsts[ours[at]])] = int(firsts[theirs[likeness[at].argmax()]])

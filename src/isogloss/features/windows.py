@@ -31,7 +31,8 @@ class Frames(Struct, frozen=True, array_like=True):
         variances = np.einsum("ltw,ltw->lw", states, states) / states.shape[1]
         last = states[len(states) - kept :]
         scales = np.maximum(np.abs(last).max(axis=1), 1e-6) / 127
-        steps = np.rint(last / scales[:, None]).astype(np.int8)
+        scaled: Array = last / scales[:, None]
+        steps = np.rint(scaled).astype(np.int8)
         return cls(layers, times_s.astype(np.float32), means, variances, scales, steps)
 
     def deviations(self, layer: int = -1) -> Array:

@@ -16,7 +16,8 @@ class Surface:
     def __init__(self, positions: Array, bandwidths_km: Array) -> None:
         self._places, self._bandwidths = to_vectors(positions), bandwidths_km
         heights = bandwidths_km / KM_PER_DEGREE
-        widths = heights / np.maximum(np.cos(np.radians(positions[:, 0])), 0.05)
+        latitudes = np.radians(positions[:, 0])
+        widths = heights / np.cos(latitudes).clip(0.05)
         longitudes = unwrap(positions[:, 1])
         middle = (longitudes.min() + longitudes.max()) / 2
         self.latitudes = _lines(positions[:, 0], heights, -90, 90)
