@@ -127,10 +127,8 @@ def _gathered(pieces: list[dict[str, Any]], length_s: float) -> list[Word]:
     """Punctuation comes in pieces of its own, and joins its word."""
     words: list[Word] = []
     for piece in pieces:
-        text, (start, end) = (
-            piece["word"],
-            np.minimum(np.add([piece["start"], piece["end"]], EARLY_S), length_s),
-        )
+        text = piece["word"]
+        start, end = (min(piece[edge] + EARLY_S, length_s) for edge in ("start", "end"))
         if words and not text.startswith(" ") and not UNSPACED.match(text):
             end = end if any(map(str.isalnum, text)) else words[-1].end_s
             words[-1] = replace(words[-1], text=words[-1].text + text, end_s=float(end))

@@ -73,7 +73,7 @@ def label_codes(truth: pd.Series, guess: pd.Series) -> tuple[list[str], Array, A
 def agreement(right: Array, true: Array, said: Array) -> dict[str, Array]:
     """From the counts of each class on the last axis."""
     total = np.maximum(true.sum(axis=-1), 1)
-    f1, accuracy = 2 * right / np.maximum(true + said, 1), right.sum(axis=-1) / total
+    f1, accuracy = 2 * right / (true + said).clip(1), right.sum(axis=-1) / total
     luck = (true * said).sum(axis=-1) / total**2
     return {
         "accuracy": accuracy,

@@ -73,7 +73,7 @@ def balancing(shares: Array) -> Array:
 
 
 def log_shares(shares: Sequence[float] | Array) -> Array:
-    return np.asarray(np.log(np.maximum(shares, 1e-3 / len(shares))))
+    return np.asarray(np.log(np.array(shares).clip(1e-3 / len(shares))))
 
 
 def two_origins(windows: Array, shares: Array, prior: float) -> tuple[float, Array]:

@@ -84,7 +84,7 @@ class PlaceCalibration:
 
         def spread(shares: Array) -> Array:
             variances = shares @ np.square(closeness) - np.square(shares @ closeness)
-            return np.asarray(np.sqrt(np.maximum(variances, 1e-7)))
+            return np.asarray(np.sqrt(variances.clip(1e-7)))
 
         scores = self._sample.scores @ closeness / spread(self._sample.shares)
         return closeness / spread(self._shares), scores.astype(np.float32)

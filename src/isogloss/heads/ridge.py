@@ -61,7 +61,7 @@ class Ridge:
             blocks = self._inverse[members[:, :, None], members[:, None]] - part @ part.mT
             fitted[members] = targets[members] - np.linalg.solve(blocks, dual[members])
             counts[members] = totals - targets[members].sum(axis=1, keepdims=True)
-        shares = counts[used, :-1] / np.maximum(counts[used, -1:], 1)
+        shares = counts[used, :-1] / counts[used, -1:].clip(1)
         return Solution(
             dual[:, :-1] - dual[:, -1:] * totals[:-1] / totals[-1],
             fitted[used, :-1] - fitted[used, -1:] * shares,
