@@ -13,6 +13,9 @@ from isogloss.features.extractor import FeatureExtractor
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
+# The workers inherit this. Else their libraries' idle threads spin, and cost a third of the time.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 collect_ignore = [] if find_spec("lightning_fabric") else ["neural"]
 
 SHARED = Path(__file__).parents[2] / "shared" / "data"
