@@ -27,8 +27,7 @@ from isogloss.embedding.embedder import Embedder, Embedding, Observer
 from isogloss.features.windows import NO_TEXT, WindowFeatures, text_windows
 from isogloss.heads.familiarity import MIN_FAMILIARITY, Familiarity
 from isogloss.heads.head import Head, LabelHead
-from isogloss.heads.places import Place, PlaceHead
-from isogloss.heads.whereabouts import whereabouts
+from isogloss.heads.places import PlaceHead
 from isogloss.model.answering import answer
 from isogloss.model.card import Card
 from isogloss.model.prediction import Prediction, PredictOptions, Prior
@@ -238,8 +237,12 @@ class Model:
         if not cache and "text" in corpus.table:
             texts = corpus.table["text"].map(embedder.as_learned)
             corpus = replace(corpus, table=corpus.table.assign(text=texts))
-        steps = (*embedder.cleaning, *[INTERVIEWER] * bool(interviewers))
+        steps = self.cleaning_steps(interviewers)
         return features_of(corpus, cache, steps, embedder.window_s, interviewers)
+
+    def cleaning_steps(self, interviewers: Paths) -> tuple[str, ...]:
+        """Its corpus's, and the removal of an interviewer of whom there are samples."""
+        return (*self.embedder.cleaning, *[INTERVIEWER] * bool(interviewers))
 
     def as_learned(self, corpus: Corpus) -> Corpus:
         """A model of a word list takes each speaker's items together."""
@@ -269,30 +272,6 @@ class Model:
         return prediction.to_dict() | (
             {} if self.card.speakers_known else {"speakers_known": False}
         )
-
-    def as_row(self, prediction: Prediction, suffix: str = "") -> dict[str, Any]:
-        """For a table, with None where there is no answer. The answers' names end in `suffix`."""
-        row: dict[str, Any] = {"status": prediction.status}
-        for target, classes in self.labels.items():
-            label = prediction[target]
-            chances = label.probabilities if label else {}
-            row[target + suffix] = label and label.label
-            row[f"{target}_confidence"] = max(chances.values(), default=None)
-            row |= {f"{target}_p_{name}": chances.get(name) for name in classes}
-        if self.places:
-            place = next((a for a in prediction.answers.values() if isinstance(a, Place)), None)
-            row |= {
-                axis + suffix: place and getattr(place, axis) for axis in ("latitude", "longitude")
-            }
-            row["place" + suffix] = place and whereabouts(place)
-            row["region_km2"] = place and round(place.region.area_km2)
-        notes = " ".join(filter(None, [prediction.message, *prediction.caveats]))
-        row |= {
-            "familiarity": prediction.familiarity,
-            "speech_s": prediction.speech_s,
-            "message": notes,
-        }
-        return {k: round(v, 6) if isinstance(v, float) else v for k, v in row.items()}
 
     def predict_clip(
         self, clip: Clip, options: PredictOptions = UNBIASED, observer: Observer | None = None

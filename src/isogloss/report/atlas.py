@@ -1,32 +1,27 @@
 """Puts an atlas's page and files together."""
 
 from collections.abc import Iterator
-from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
-from isogloss.base import hub
 from isogloss.base.errors import Finding
 from isogloss.base.wording import counted, listing
 from isogloss.corpus.corpus import POSITION
-from isogloss.corpus.items import WORD_S
 from isogloss.corpus.tables import write_csv
-from isogloss.dialectometry.areas import DRAWS, NOISE
+from isogloss.dialectometry.areas import DRAWS
 from isogloss.dialectometry.atlas import FEWEST_SITES, MOST_SITES, Atlas
-from isogloss.dialectometry.distances import NEIGHBOURS, POOLED, READY, WARPED
 from isogloss.dialectometry.quality import FEWEST_COMPARED, MOST_COMPARED
-from isogloss.dialectometry.tokens import COMPONENTS, SILENCE_DB
 from isogloss.recipe.settings import Recipe
 from isogloss.report import atlas_words, charts
 from isogloss.report.atlas_data import atlas_data, write_geography
+from isogloss.report.atlas_methods import methods
 from isogloss.report.cells import Cells
 from isogloss.report.drawing import svg
 from isogloss.report.layout import Chart, Section, render
 from isogloss.report.map import as_script
-from isogloss.report.methods import encoding
 from isogloss.report.tables import Table
 from isogloss.report.templates import write_report
 
@@ -45,25 +40,6 @@ MAPS = {
         "Differences between neighbours",
         "The heavier a line, the more its two sides differ.",
     ),
-}
-MEASURING = {
-    POOLED: "Each speaker's frames were pooled into mean offsets from sound units found by "
-    "k-means, "
-    "and reduced to at most 64 principal components. Speakers were compared by cosine distance.",
-    WARPED: f"Words were trimmed at {SILENCE_DB} dB under their peak. Frames lost their speaker's "
-    "mean, "
-    f"and were whitened in at most {COMPONENTS} principal components. Recordings of one item were "
-    "compared by dynamic time warping with cosine cost (after Bartelds and Wieling, 2022), and "
-    f"repeats were averaged. For an item of over {WORD_S} s, that was averaged with the distance "
-    "between the speakers' pooled sound units.",
-    "plain": "Transcriptions of one item were compared by their edit distance in characters, over "
-    "the longer one's length. Each variant met the other speaker's nearest.",
-    "sounds": "Transcriptions of one item were compared by their edit distance in phonetic "
-    "features, "
-    "four for each sound and one for each diacritic, over the longer one's length. Each variant "
-    "met "
-    "the other speaker's nearest.",
-    READY: "The differences between the sites were given.",
 }
 
 
@@ -147,7 +123,7 @@ def _render(atlas: Atlas, recipe: Recipe, cells: Cells | None) -> str:
         else "There are no maps, since they need three sites with coordinates. --sheet adds those.",
         atlas.findings,
         sections,
-        " ".join(_methods(atlas, recipe, sizes)),
+        " ".join(methods(atlas, recipe, sizes)),
         atlas.places[POSITION].to_numpy()[atlas.placed] if cells else None,
         "atlas.html",
         atlas=as_script(data | {"numbers": atlas.placed.tolist() if cells else []}, "atlas"),
@@ -333,51 +309,3 @@ def _trust(atlas: Atlas) -> Iterator[Section]:
             "its column with --by."
         )
     yield Section("How far to trust it", None, [], [table for table in tables if table.rows], note)
-
-
-def _methods(atlas: Atlas, recipe: Recipe, sizes: list[str]) -> Iterator[str]:
-    distances = atlas.distances
-    yield f"The data were {listing(sizes)}."
-    if distances.method in (POOLED, WARPED):
-        yield "Speech was found with Silero VAD (Silero Team, 2024)."
-        for one in recipe.encoders:
-            revision = (
-                hub.version(one.name) if one.has_layers and not Path(one.name).exists() else None
-            )
-            yield encoding(one, revision, listing(one.layers))
-    yield MEASURING[distances.method]
-    if atlas.summary["items"]:
-        yield (
-            "Two speakers' distance is the mean over their shared items, corrected for the mean "
-            "distances of those that they lack."
-        )
-    if distances.smoothing:
-        yield (
-            "To reduce the noise of single recordings, each speaker's distances were mixed with "
-            f"a share of {distances.smoothing:g} of those of the {NEIGHBOURS} speakers nearest in "
-            "sound. Positions played no part in that."
-        )
-    if distances.has_sites and distances.method != READY:
-        yield "Two sites' distance is the mean over their speakers."
-    if atlas.is_drawn:
-        count = "as asked" if atlas.clusters else "where the next merge cost most against the last"
-        draws = (
-            "resampling the items"
-            if atlas.areas.resamples
-            else f"adding noise of up to {NOISE} standard deviations"
-        )
-        yield (
-            "As in Gabmap (Nerbonne et al., 2011), the distances were scaled classically and "
-            f"clustered by Ward's method. The tree was cut into {atlas.areas.count} areas, "
-            f"{count}. Borders were tested by {draws} {DRAWS} times."
-        )
-    if atlas.is_drawn and len(atlas.markers):
-        yield (
-            "Items were ranked by representativeness and distinctiveness (Prokić et al., 2012). "
-            "Each item's first three dimensions were tested against areas found without it, in "
-            "999 permutations of the sites, at a family-wise level of 2%. Its variants are "
-            "Ward's clusters of its own distances."
-        )
-    if "local_incoherence" in atlas.summary:
-        yield "Local incoherence follows Nerbonne and Kleiweg, 2007."
-    yield f"The seed was {recipe.seed}, and the software isogloss {version('isogloss')}."

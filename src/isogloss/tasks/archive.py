@@ -29,11 +29,12 @@ from isogloss.corpus.items import with_informants
 from isogloss.corpus.layouts import audio_files, is_corpus
 from isogloss.corpus.options import FAULT
 from isogloss.corpus.reading import read_corpus
-from isogloss.diarization.cleaning import INTERVIEWER, cleaned_alike
+from isogloss.diarization.cleaning import cleaned_alike
 from isogloss.features.cluster import TASK_CLIPS, absolute
 from isogloss.heads.familiarity import MIN_FAMILIARITY
 from isogloss.model.model import TOGETHER, Model, load
 from isogloss.model.prediction import Prediction, PredictOptions, Prior
+from isogloss.model.rows import as_row
 from isogloss.tasks.answer_files import Row, require_new_file, write_rows
 
 SUFFIX = "_predicted"
@@ -101,10 +102,10 @@ def save_predictions(
             for row in _own_rows(*all_three)
         ]
         answers = (
-            answer(key) if key else model.as_row(replace(empty, message=fault), SUFFIX)
+            answer(key) if key else as_row(model, replace(empty, message=fault), SUFFIX)
             for _, key, fault in listed
         )
-        names = list(model.as_row(empty, SUFFIX))
+        names = list(as_row(model, empty, SUFFIX))
         statuses = write_rows([cells for cells, _, _ in listed], answers, names, out)
     path.unlink(missing_ok=True)
     return statuses
@@ -177,7 +178,7 @@ def _answers(
     interviewers: Paths,
     cluster: str | None,
 ) -> Iterator[Row]:
-    steps = (*model.embedder.cleaning, *[INTERVIEWER] * bool(interviewers))
+    steps = model.cleaning_steps(interviewers)
     bare = replace(model, embedder=replace(model.embedder, cleaning=()))
 
     def inputs() -> Iterator[Clip | str]:
@@ -212,7 +213,7 @@ def _answer(given: Clip | str, model: Model, options: PredictOptions) -> Row:
         if isinstance(given, str)
         else model.predict_clip(given, options)[0]
     )
-    return model.as_row(prediction, SUFFIX)
+    return as_row(model, prediction, SUFFIX)
 
 
 def _answer_all(task: Iterable[Clip | str], model: Model, options: PredictOptions) -> list[Row]:

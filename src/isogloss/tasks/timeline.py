@@ -18,6 +18,7 @@ from isogloss.heads.familiarity import MIN_FAMILIARITY
 from isogloss.model import timeline as cutting
 from isogloss.model.model import Model, load
 from isogloss.model.prediction import PredictOptions, Prior
+from isogloss.model.rows import as_row
 from isogloss.tasks.answer_files import SEPARATORS, note_as_ours, require_new_file, write_rows
 
 TEXTGRID = ".textgrid"
@@ -57,7 +58,7 @@ def timeline(
     found = parallel(lambda clip: cutting.timeline(model, clip, options), clips)
     spans = [span for own in track(found, "Listening", len(clips)) for span in own]
     places = [{"path": s.prediction.path, "start": s.start_s, "end": s.end_s} for s in spans]
-    rows = [model.as_row(span.prediction) for span in spans]
+    rows = [as_row(model, span.prediction) for span in spans]
     if path and is_grid:
         tiers = {
             name: [

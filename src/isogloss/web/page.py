@@ -15,6 +15,7 @@ from isogloss.explanation.spelling import falls_on
 from isogloss.explanation.words import WordFinder
 from isogloss.model.model import Model
 from isogloss.model.prediction import PredictOptions
+from isogloss.model.rows import as_row
 from isogloss.recipe.settings import DEFAULT_RECOGNISER
 from isogloss.report import templates
 from isogloss.report.drawing import COLOURS
@@ -86,7 +87,7 @@ class Page:
             "html": TEMPLATES.get_template("answer.html").render(
                 refusal=refusals.get(prediction.status), view=view
             ),
-            "row": model.as_row(prediction),
+            "row": as_row(model, prediction),
             "features": geojson(model, prediction)["features"] if model.places else [],
         }
 
